@@ -1,0 +1,21 @@
+export interface HttpRequest {
+  url: URL;
+  method: string;
+  /** Names in lower case. */
+  headers: Record<string, string>;
+  body?: string | Uint8Array;
+  signal: AbortSignal;
+}
+
+export interface HttpReply {
+  status: number;
+  /** Names in lower case; a repeated header is a list. */
+  headers: Record<string, string | string[]>;
+  /** Without its content encoding. */
+  body: Uint8Array;
+}
+
+/** Calls out on a node's behalf. It follows redirects, refuses private addresses and fails with a `NodeError`. */
+export interface HttpClient {
+  request(request: HttpRequest): Promise<HttpReply>;
+}

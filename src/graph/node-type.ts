@@ -1,0 +1,84 @@
+import { z } from "zod";
+import type { Json, JsonObject } from "../values/json.js";
+import type { DataType } from "./data-type.js";
+import type { HttpClient } from "./http-client.js";
+
+/**
+ * How the strings of a config field are read, given as `.meta({ template })` on its schema.
+ * By default they are templates. In a `condition` the braces are optional and the result is true or false.
+ * In a `url`, inserted values are percent-encoded. A `literal` is never scanned.
+ */
+export type TemplateMode = "condition" | "url" | "literal";
+
+/** A config field that holds any JSON. It is not walked at run time, so it costs nothing however large. */
+export function jsonField(): z.ZodType<Json> {
+  return z.unknown() as z.ZodType<Json>;
+}
+
+export interface OutputField {
+  name: string;
+  type: DataType;
+}
+
+export interface NodePorts {
+  /** Makes it a branching node: it has these ports in place of `output`, and picks among them with `take`. */
+  branches?: string[];
+  /** The type of the whole output; `any` by default. */
+  type?: DataType;
+  /** The output's fields, where they are known. Each is a port of its own. */
+  fields?: OutputField[];
+}
+
+/** What one attempt of a node can see and do. */
+export interface NodeContext<Config> {
+  /** The config with templates and wires filled in, converted and checked. */
+  readonly config: Config;
+  /** `$input`: one value as it is, several keyed by their source, none as null. */
+  readonly input: Json;
+  /** `$inputs`: the values that arrived, in edge order. */
+  readonly inputs: Json[];
+  /** `$vars`, as they were when the node began. */
+  readonly variables: JsonObject;
+  readonly executionId: string;
+  readonly nodeId: string;
+  /** Counts from 1. */
+  readonly attempt: number;
+  /** When the node began, in milliseconds since 1970; the same in every attempt. */
+  readonly startedAt: number;
+  /** The same in every attempt of this node run, across retries and crashes. */
+  readonly idempotencyKey: string;
+  /** Aborts on a timeout or a stop. */
+  readonly signal: AbortSignal;
+  readonly http: HttpClient;
+  /** Evaluates a field whose schema has `.meta({ deferred: true })`, such as `["cases", 0, "condition"]`. */
+  evaluate(...path: (string | number)[]): Json;
+  /** Takes one of a branching node's ports. Several may be taken. */
+  take(port: string): void;
+  /** Sets a variable, in the same commit as the node's success. */
+  assign(name: string, value: Json): void;
+  /** Holds the node's result back until that time. The timer is stored, so it outlives the process. */
+  sleepUntil(time: number): void;
+  log(line: string): void;
+}
+
+/** One declaration gives a node its validation, ports, form and reference entry. */
+export interface NodeType<Schema extends z.ZodObject = z.ZodObject> {
+  name: string;
+  description: string;
+  config: Schema;
+  /** An attempt then starts only once its start is committed, counts against `maxConcurrency`, and may read secrets. */
+  sideEffects?: boolean;
+  /** Bounds one attempt, unless the node sets its own. */
+  timeoutMs?: number;
+  /** Gets the config as written: it may hold templates, and may be invalid. */
+  ports?(config: JsonObject): NodePorts;
+  /** Problems that no single field shows. `isSet` tells whether a field is written or wired. */
+  check?(config: JsonObject, isSet: (field: string) => boolean): string[];
+  /** Gives the output. Throw a `NodeError` to fail under a code of your own. */
+  run(context: NodeContext<z.output<Schema>>): Json | Promise<Json>;
+}
+
+/** Declares a node type, with `context.config` typed from its schema. */
+export function defineNode<Schema extends z.ZodObject>(type: NodeType<Schema>): NodeType<Schema> {
+  return type;
+}

@@ -1,0 +1,33 @@
+export interface Limits {
+  /** The size of a request's body. */
+  maxBodyBytes: number;
+  /** The size of a node's output as JSON, and of a reply that a node reads. */
+  maxValueBytes: number;
+  /** How deeply lists and objects may nest. */
+  maxDepth: number;
+  /** The nodes in one document. */
+  maxNodes: number;
+}
+
+const MIB = 1024 * 1024;
+
+export const DEFAULT_LIMITS: Limits = {
+  maxBodyBytes: 32 * MIB,
+  maxValueBytes: 32 * MIB,
+  maxDepth: 200,
+  maxNodes: 20_000,
+};
+
+/** The variable that sets each limit. A refusal names it. */
+export const LIMIT_VARIABLES: Record<keyof Limits, string> = {
+  maxBodyBytes: "STEPGRAPH_MAX_BODY_BYTES",
+  maxValueBytes: "STEPGRAPH_MAX_VALUE_BYTES",
+  maxDepth: "STEPGRAPH_MAX_DEPTH",
+  maxNodes: "STEPGRAPH_MAX_NODES",
+};
+
+/** For the end of a refusal: "the limit of 200 (STEPGRAPH_MAX_DEPTH)". */
+export function describeLimit(limits: Limits, name: keyof Limits): string {
+  const unit = name.endsWith("Bytes") ? " bytes" : "";
+  return `the limit of ${limits[name].toLocaleString("en-US")}${unit} (${LIMIT_VARIABLES[name]})`;
+}
