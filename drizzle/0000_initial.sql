@@ -1,5 +1,3 @@
-CREATE SCHEMA "stepgraph";
---> statement-breakpoint
 CREATE TABLE "stepgraph"."workflows" (
 	"id" uuid PRIMARY KEY NOT NULL,
 	"created_at" timestamp (3) with time zone NOT NULL,

@@ -3,7 +3,8 @@ import { index, integer, type PgTimestampBuilderInitial, pgSchema, text, timesta
 // Users' JSON is kept as text: jsonb refuses NUL and reorders keys.
 // Fixed-width columns come first, widest first, so that rows carry no padding.
 
-export const schema = pgSchema("stepgraph");
+// Not exported, or drizzle-kit would create it in a migration: the migrator makes it first, for its own table.
+const schema = pgSchema("stepgraph");
 
 function instant(name: string): PgTimestampBuilderInitial<string> {
   return timestamp(name, { withTimezone: true, precision: 3 });
