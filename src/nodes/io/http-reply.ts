@@ -1,0 +1,55 @@
+import { describeRequest } from "../../adapters/http/failures.js";
+import { NodeError } from "../../errors/node-error.js";
+import type { HttpReply, HttpRequest } from "../../graph/http-client.js";
+import type { Json } from "../../values/json.js";
+import { parseJson } from "../../values/parse-json.js";
+
+const JSON_TYPE = /^[^;/]+\/(?:[^;]*\+)?json\s*(?:;|$)/i;
+const TEXT_TYPE = /^text\//i;
+const CHARSET = /;\s*charset\s*=\s*["']?([^\s;,"']+)/i;
+
+const UTF8 = new TextDecoder("utf-8", { fatal: true });
+
+/**
+ * A reply's body as a value: parsed JSON, text, or null when there is none.
+ * Outside 2xx the status is the news, so a body that can't be read gives way to its text, or to null.
+ */
+export function readBody(request: HttpRequest, reply: HttpReply): Json {
+  if (reply.body.length === 0) return null;
+  const header = reply.headers["content-type"];
+  const type = (Array.isArray(header) ? header.at(-1) : header) ?? "";
+  const charset = CHARSET.exec(type)?.[1];
+  const isJson = JSON_TYPE.test(type);
+
+  const text = decode(reply.body, charset);
+  // Some binary formats happen to be valid UTF-8, and their NULs give them away.
+  if (text === undefined || (!isJson && !TEXT_TYPE.test(type) && text.includes("\0"))) {
+    const found = `${reply.body.length.toLocaleString("en-US")} bytes of ${type || "no stated type"}`;
+    return unreadable(request, reply, null, `${found}, which can't be read as ${charset ?? "UTF-8"} text`);
+  }
+  if (!isJson) return text;
+
+  try {
+    return parseJson(text);
+  } catch {
+    return text.trim() === "" ? null : unreadable(request, reply, text, `a body that claims to be JSON and is not`);
+  }
+}
+
+/** Gives nothing for an unknown charset, or for bytes that are not text in it. */
+function decode(bytes: Uint8Array, charset: string | undefined): string | undefined {
+  try {
+    const decoder = charset === undefined || charset === "utf-8" ? UTF8 : new TextDecoder(charset, { fatal: true });
+    // Unless it streams, Node 20 reads windows-1252 as Latin-1 and so loses € and curly quotes.
+    return decoder.decode(bytes, { stream: decoder.encoding === "windows-1252" });
+  } catch {
+    return undefined;
+  }
+}
+
+function unreadable(request: HttpRequest, { status, headers }: HttpReply, body: string | null, found: string): Json {
+  if (status >= 300) return body;
+  throw new NodeError("http.reply", `${describeRequest(request)} answered ${status} with ${found}.`, {
+    details: { status, headers, body },
+  });
+}

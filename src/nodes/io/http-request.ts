@@ -1,0 +1,123 @@
+import { unescape as percentDecode } from "node:querystring";
+import { describeRequest } from "../../adapters/http/failures.js";
+import { isHttpUrl } from "../../adapters/http/redirects.js";
+import { NodeError } from "../../errors/node-error.js";
+import type { HttpRequest } from "../../graph/http-client.js";
+import type { NodeContext } from "../../graph/node-type.js";
+import { type JsonObject, setOwn } from "../../values/json.js";
+import type { Fields, HttpConfig } from "./http-config.js";
+
+const BODY_FIELDS = ["json", "form", "text"];
+const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
+const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
+
+// The URL is not quoted: in one that can't be read, nothing tells the host from a password.
+const BAD_URL = '"url" must be a whole URL that begins with http:// or https://, such as https://example.com/orders.';
+
+/** The problems of a config that show before its templates are filled in. */
+export function checkRequest({ url, method }: JsonObject, isSet: (field: string) => boolean): string[] {
+  const problems: string[] = [];
+  if (typeof url === "string" && !url.includes("{{") && parseUrl(url) === undefined) problems.push(BAD_URL);
+
+  const bodies = BODY_FIELDS.filter((field) => isSet(field));
+  if (bodies.length > 1) {
+    problems.push(`A request has one body: keep only one of ${bodies.map((field) => `"${field}"`).join(", ")}.`);
+  }
+  if (bodies.length > 0 && typeof method === "string" && forbidsBody(method.toUpperCase())) {
+    problems.push(bodyRefusal(method.toUpperCase()));
+  }
+  return problems;
+}
+
+/** Throws `http.request` for a config that makes no valid request. */
+export function buildRequest({ config, idempotencyKey, signal }: NodeContext<HttpConfig>): HttpRequest {
+  const url = parseUrl(config.url);
+  if (url === undefined) throw new NodeError("http.request", BAD_URL);
+  if (config.query !== undefined) addQuery(url, config.query);
+
+  const headers: HttpRequest["headers"] = { "user-agent": "Stepgraph", accept: "application/json, */*;q=0.8" };
+  const request: HttpRequest = { url, method: "GET", headers, body: undefined, signal };
+  setBody(request, config);
+  const method = config.method?.toUpperCase() ?? (request.body === undefined ? "GET" : "POST");
+  request.method = method;
+  if (request.body !== undefined && forbidsBody(method)) throw notSent(request, bodyRefusal(method));
+
+  if (method === "POST" || method === "PATCH") headers["idempotency-key"] = idempotencyKey;
+  if (url.username !== "" || url.password !== "") moveCredentialsToHeader(request);
+  // Last, so that the user's own replace all of the above.
+  if (config.headers !== undefined) setHeaders(request, config.headers);
+  return request;
+}
+
+function parseUrl(text: string): URL | undefined {
+  const url = URL.parse(text);
+  return url !== null && isHttpUrl(url) ? url : undefined;
+}
+
+function forbidsBody(method: string): boolean {
+  return method === "GET" || method === "HEAD";
+}
+
+function bodyRefusal(method: string): string {
+  return `A ${method} request can't have a body: use "query" for its values, or another "method".`;
+}
+
+function notSent(request: HttpRequest, reason: string): NodeError {
+  return new NodeError("http.request", `${describeRequest(request)} was not sent. ${reason}`);
+}
+
+function setBody(request: HttpRequest, { json, form, text }: HttpConfig): void {
+  if (json !== undefined) {
+    request.body = JSON.stringify(json);
+    request.headers["content-type"] = "application/json";
+  } else if (form !== undefined) {
+    request.body = encodeFields(form);
+    request.headers["content-type"] = "application/x-www-form-urlencoded";
+  } else if (text !== undefined) {
+    request.body = text;
+    request.headers["content-type"] = "text/plain; charset=utf-8";
+  }
+}
+
+/** The URL's own query stays as it was written, since a signature may cover it. */
+function addQuery(url: URL, query: Fields): void {
+  // Every server reads %20 as a space; not all read a plus as one.
+  const added = encodeFields(query).replaceAll("+", "%20");
+  if (added !== "") url.search = url.search === "" ? added : `${url.search}&${added}`;
+}
+
+function encodeFields(fields: Fields): string {
+  const encoded = new URLSearchParams();
+  for (const [name, value] of Object.entries(fields)) {
+    for (const text of textsOf(value)) encoded.append(name, text);
+  }
+  return encoded.toString();
+}
+
+function textsOf(value: Fields[string]): string[] {
+  return (Array.isArray(value) ? value : [value]).filter((item) => item !== null).map(String);
+}
+
+function moveCredentialsToHeader({ url, headers }: HttpRequest): void {
+  const credentials = `${percentDecode(url.username)}:${percentDecode(url.password)}`;
+  headers.authorization = `Basic ${Buffer.from(credentials).toString("base64")}`;
+  url.username = "";
+  url.password = "";
+}
+
+function setHeaders(request: HttpRequest, headers: Fields): void {
+  for (const [written, value] of Object.entries(headers)) {
+    const texts = textsOf(value);
+    if (texts.length === 0) continue;
+    if (!HEADER_NAME.test(written)) {
+      throw notSent(request, `${JSON.stringify(written)} can't name a header: use letters, digits and hyphens.`);
+    }
+    const name = written.toLowerCase();
+    const text = texts.join(name === "cookie" ? "; " : ", ");
+    if (!HEADER_VALUE.test(text)) {
+      const flaw = /[\r\n]/.test(text) ? "a line break" : "a control character or one outside Latin-1";
+      throw notSent(request, `The header "${written}" holds ${flaw}. Remove or encode it.`);
+    }
+    setOwn(request.headers, name, text);
+  }
+}
