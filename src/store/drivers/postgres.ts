@@ -1,0 +1,107 @@
+import postgres, { type Options, type Sql } from "postgres";
+import { messageOf, StepgraphError } from "../../errors/stepgraph-error.js";
+import type { Database, DatabaseOptions } from "../database.js";
+import { queryThrough } from "./client-database.js";
+import { codeOf, isTransient } from "./errors.js";
+import { migrate, readMigrations } from "./migrate.js";
+
+type ClientOptions = Options<Record<string, never>>;
+
+/** Times are in seconds. A parameter of the same name in the URL overrides each. */
+const POOL_DEFAULTS = {
+  max: 10,
+  connect_timeout: 5,
+  // The client's own pause between attempts grows to 20 s, and queries fail throughout it even if the server is back.
+  backoff: 0.2,
+  // These two find a server that vanished without closing its connections.
+  keep_alive: 10,
+  query_timeout: 60,
+};
+
+const URL_FORM = "postgres://user:password@host:5432/database";
+const HOST = String.raw`(?:\[[^\]/?@]+\]|[^\s:,/?@]*)(?::\d{1,5})?`;
+// A password with a bare / or ? would be read as a host or a database, and then be shown: no @ may follow the host.
+const URL_PATTERN = new RegExp(`^postgres(?:ql)?://(?:[^/?]*@)?${HOST}(?:,${HOST})*(?:[/?][^@]*)?$`, "i");
+
+export async function openPostgres(url: string, options: DatabaseOptions): Promise<Database> {
+  const client = await connectAndMigrate(url.trim());
+  return { kind: "postgres", ...queryThrough(client, options), close: () => client.end({ timeout: 5 }) };
+}
+
+async function connectAndMigrate(url: string): Promise<Sql> {
+  // Drizzle parses timestamps from their ISO text, and no commit may be acknowledged before it is on disk.
+  const connection = { DateStyle: "ISO", TimeZone: "UTC", synchronous_commit: "on" };
+  // A migration, or the wait for another process's, may take longer than any query should.
+  const migrator = createClient(url, { connection, max: 1, query_timeout: 0 });
+  const place = describe(migrator);
+  try {
+    await checkServer(migrator, place);
+    await migrate(migrator, await readMigrations(), place);
+  } catch (error) {
+    if (error instanceof StepgraphError) throw error;
+    throw new StepgraphError("UNAVAILABLE", `Cannot use ${place}: ${explain(error, migrator)}`, { cause: error });
+  } finally {
+    await migrator.end({ timeout: 0 });
+  }
+  return createClient(url, { connection });
+}
+
+function createClient(url: string, options: ClientOptions): Sql {
+  if (!URL_PATTERN.test(url)) {
+    throw new StepgraphError(
+      "BAD_USER_INPUT",
+      `The database URL is malformed. Write it as ${URL_FORM}, with / as %2F, ? as %3F and @ as %40 in the password.`,
+    );
+  }
+  const inUrl = new URLSearchParams(url.split("?")[1]);
+  const defaults = Object.fromEntries(Object.entries(POOL_DEFAULTS).filter(([name]) => !inUrl.has(name)));
+  const connection = { application_name: inUrl.get("application_name") ?? "stepgraph", ...options.connection };
+  try {
+    return postgres(url, { ...defaults, ...options, connection, onnotice: false, fetch_types: false });
+  } catch (error) {
+    throw new StepgraphError("BAD_USER_INPUT", `Mend the database URL's parameters: ${messageOf(error)}.`);
+  }
+}
+
+function describe({ options }: Sql): string {
+  const address = options.path || options.host.map((host, index) => `${host}:${options.port[index]}`).join(", ");
+  return `the database "${options.database}" at ${address}`;
+}
+
+async function checkServer(client: Sql, place: string): Promise<void> {
+  const [server] = await client<{ encoding: string; readOnly: string }[]>`
+    select current_setting('server_encoding') as encoding, current_setting('transaction_read_only') as "readOnly"`;
+  if (server?.encoding !== "UTF8") {
+    throw new StepgraphError(
+      "BAD_USER_INPUT",
+      `Cannot use ${place}: its encoding is ${server?.encoding}, which cannot hold every text. ` +
+        "Make one with: CREATE DATABASE stepgraph ENCODING 'UTF8' TEMPLATE template0",
+    );
+  }
+  if (server.readOnly === "on") {
+    throw new StepgraphError("UNAVAILABLE", `Cannot use ${place}: it is read-only. Point the URL at the primary.`);
+  }
+}
+
+function explain(error: unknown, { options }: Sql): string {
+  const code = codeOf(error);
+  switch (code) {
+    case "28P01":
+      return `the password of the user "${options.user}" was refused. Check both in the database URL.`;
+    case "28000":
+      return `${messageOf(error)}. Check the user and sslmode in the database URL, and the server's pg_hba.conf.`;
+    case "3D000":
+      return `it does not exist. Correct the database URL, or run: CREATE DATABASE "${options.database}"`;
+    case "42501":
+      return (
+        `${messageOf(error)}. Grant the user "${options.user}" CONNECT and CREATE on the database, ` +
+        'or make it the owner of a schema named "stepgraph".'
+      );
+    case "53300":
+      return "the server has no connection to spare. Close some, or raise its max_connections.";
+    default:
+      return isTransient(error)
+        ? `it is unreachable (${code}). Check that PostgreSQL is running, and the host and port in the database URL.`
+        : `${messageOf(error)}. Check the database URL, which has the form ${URL_FORM}.`;
+  }
+}
