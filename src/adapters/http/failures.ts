@@ -32,7 +32,7 @@ export function requestFailure(error: unknown, first: HttpRequest, last: HttpReq
   const code = codeOf(error);
   if (code === "UND_ERR_INVALID_ARG") return new NodeError("http.request", `${failed} ${messageOf(error)}.`);
   // When all of a name's addresses fail, the error has a code and an empty message.
-  const fault = NETWORK_FAULTS.get(code) ?? (messageOf(error).trim() || code);
+  const fault = NETWORK_FAULTS.get(code) ?? (messageOf(error).replace(/[\s.:]+$/, "") || code);
   return new NodeError("http.network", `${failed} ${fault}.`, { retryable: true, cause: error });
 }
 
