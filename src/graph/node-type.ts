@@ -37,7 +37,7 @@ export interface NodeContext<Config> {
   readonly input: Json;
   /** `$inputs`: the values that arrived, in edge order. */
   readonly inputs: Json[];
-  /** `$vars`, as they were when the node began. */
+  /** `$vars`, as they are now. */
   readonly variables: JsonObject;
   readonly executionId: string;
   readonly nodeId: string;

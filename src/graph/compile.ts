@@ -1,0 +1,65 @@
+import { StepgraphError } from "../errors/stepgraph-error.js";
+import { exceededLimit } from "../values/extent.js";
+import { isObject, type Json } from "../values/json.js";
+import { describeLimit, type Limits } from "../values/limits.js";
+import { checkStructure } from "./check-structure.js";
+import { compileConfig } from "./compile-config.js";
+import { compileEdges } from "./compile-edges.js";
+import { compileNodes } from "./compile-nodes.js";
+import { type Diagnostic, Diagnostics, hasErrors } from "./diagnostic.js";
+import { compileCondition } from "./edge-condition.js";
+import { fieldsSchema } from "./fields.js";
+import type { NodeRegistry } from "./node-registry.js";
+import { topologicalOrder } from "./order.js";
+import type { Plan } from "./plan.js";
+import { readDocument } from "./read-document.js";
+import { Templates } from "./templates.js";
+
+export interface Compiled {
+  /** Undefined only where the value isn't a document at all. */
+  plan: Plan | undefined;
+  diagnostics: Diagnostic[];
+}
+
+/** Limits apply to what comes in. A stored version is compiled without them, so it opens under any setting. */
+export function checkDocumentLimits(written: Json, limits: Limits): void {
+  const count = isObject(written) && Array.isArray(written.nodes) ? written.nodes.length : 0;
+  const problem =
+    count > limits.maxNodes
+      ? `has ${count} nodes, more than ${describeLimit(limits, "maxNodes")}`
+      : exceededLimit(written, limits);
+  if (problem !== undefined) throw new StepgraphError("LIMIT_EXCEEDED", `The document ${problem}.`);
+}
+
+/** Finds every problem of a document at once, and makes a plan of as much of it as makes sense. */
+export function compile(written: Json, registry: NodeRegistry): Compiled {
+  const diagnostics = new Diagnostics();
+  const document = readDocument(written, diagnostics);
+  if (document === undefined) return { plan: undefined, diagnostics: diagnostics.all };
+
+  const nodes = compileNodes(document.nodes, registry, diagnostics);
+  const nodesById = new Map(nodes.map((node) => [node.id, node]));
+  const edges = compileEdges(document.edges, nodesById, diagnostics);
+  const seeds = nodes.filter((node) => node.written.type === "start");
+  const inputs = fieldsSchema.safeParse(seeds[0]?.written.config.inputs).data ?? [];
+
+  const templates = new Templates(nodesById, inputs, diagnostics);
+  for (const node of nodes) compileConfig(node, templates, diagnostics);
+  for (const edge of edges) edge.condition = compileCondition(edge, templates);
+  const order = topologicalOrder(nodes);
+  if (checkStructure(nodes, order, diagnostics)) templates.checkUpstream(order);
+
+  const plan: Plan = {
+    document,
+    nodes,
+    edges,
+    nodesById,
+    root: { nodes, edges, seeds },
+    ends: nodes.filter((node) => node.written.type === "end"),
+    inputs,
+    secrets: [...templates.secrets],
+    diagnostics: diagnostics.all,
+    runnable: !hasErrors(diagnostics.all),
+  };
+  return { plan, diagnostics: diagnostics.all };
+}

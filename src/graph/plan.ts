@@ -1,0 +1,104 @@
+import type { ExpressionScope, Template } from "../expression/scope.js";
+import type { Json, JsonObject } from "../values/json.js";
+import type { DataType } from "./data-type.js";
+import type { Diagnostic } from "./diagnostic.js";
+import type { DocumentEdge, DocumentNode, EdgeType, WorkflowDocument } from "./document.js";
+import type { Field } from "./fields.js";
+import type { NodeType } from "./node-type.js";
+
+/** Gives a part of a config, with its templates filled in. */
+export type Filler = (scope: ExpressionScope) => Json;
+
+/** A version, compiled once. The journal names its nodes and edges by their indexes. */
+export interface Plan {
+  document: WorkflowDocument;
+  nodes: PlanNode[];
+  edges: PlanEdge[];
+  nodesById: Map<string, PlanNode>;
+  root: Body;
+  ends: PlanNode[];
+  /** What `start` declares; empty where it takes any JSON. */
+  inputs: Field[];
+  /** The names of the secrets that any node reads. */
+  secrets: string[];
+  diagnostics: Diagnostic[];
+  /** False if any diagnostic is an ERROR. Such a plan can be looked at, but not run. */
+  runnable: boolean;
+}
+
+/** The nodes and edges that share a scope: the top level, or a container's. */
+export interface Body {
+  nodes: PlanNode[];
+  edges: PlanEdge[];
+  /** The nodes that run as the scope opens. */
+  seeds: PlanNode[];
+}
+
+export interface Port {
+  name: string;
+  dataType: DataType;
+  required: boolean;
+}
+
+export interface PlanNode {
+  index: number;
+  /** Its place among the nodes of its body. */
+  slot: number;
+  id: string;
+  written: DocumentNode;
+  type: NodeType;
+  sideEffects: boolean;
+  /** The ports that it picks among; undefined unless it is a branching node. */
+  branches: string[] | undefined;
+  inputPorts: Port[];
+  outputPorts: Port[];
+  /** Whether `outputPorts` lists every field of the output. If not, any field may be wired. */
+  fieldsKnown: boolean;
+  incoming: PlanEdge[];
+  outgoing: PlanEdge[];
+  config: PlanConfig;
+  retryWhen: Template | undefined;
+  fallback: Filler | undefined;
+}
+
+export interface PlanConfig {
+  fields: ConfigField[];
+  /** Fields that the node evaluates itself, by their formatted path. */
+  deferred: Map<string, Filler>;
+  readsSecrets: boolean;
+  /** Set where no template or wire can change the config. */
+  constant: { filled: JsonObject; parsed: Record<string, unknown> } | undefined;
+}
+
+export interface ConfigField {
+  name: string;
+  /** The first of these that is ACTIVE gives the value; `fill` gives it if none is. */
+  wires: PlanEdge[];
+  fill: Filler | undefined;
+}
+
+export interface PlanEdge {
+  index: number;
+  /** Its place among the edges of its body. */
+  slot: number;
+  id: string;
+  written: DocumentEdge;
+  source: PlanNode;
+  target: PlanNode;
+  sourceHandle: string;
+  targetHandle: string;
+  edgeType: EdgeType;
+  /** The port that the source must take for this edge to be ACTIVE. */
+  port: string;
+  /** What it carries: the source's value, one field of it, `$trigger`, or nothing. */
+  carries: "value" | "field" | "trigger" | "nothing";
+  starts: boolean;
+  /** Its key in `$input`, where several values arrive. */
+  inputKey: string;
+  condition: Filler | undefined;
+}
+
+export const OUTPUT_PORT = "output";
+export const ERROR_PORT = "error";
+export const TRIGGER_PORT = "trigger";
+export const INPUT_PORT = "input";

@@ -1,0 +1,125 @@
+import { NodeError } from "../errors/node-error.js";
+import type { BuiltinName, Reference, Template } from "../expression/scope.js";
+import { parseCondition, parseTemplate, parseUrlTemplate } from "../expression/template.js";
+import { type DiagnosticCode, type Diagnostics, type Place, quote } from "./diagnostic.js";
+import type { Field } from "./fields.js";
+import { type AncestorQuestion, findUnrelated, inheritFromAny } from "./order.js";
+import type { PlanNode } from "./plan.js";
+
+/** Where a template stands, which decides what it may read. */
+export interface Site {
+  /** The node that reads it; for an edge's condition, the edge's source. */
+  node: PlanNode;
+  /** Set for an edge's condition, which may also read that source's output. */
+  edgeId?: string;
+  field: string;
+  /** A name that exists only here. */
+  local?: BuiltinName;
+  secrets?: boolean;
+}
+
+const PARSERS = { text: parseTemplate, condition: parseCondition, url: parseUrlTemplate };
+
+export type Syntax = keyof typeof PARSERS;
+
+/** Where the names that don't exist everywhere can be used. */
+const LOCAL_NAMES: Partial<Record<BuiltinName, string>> = {
+  $value: "in an edge's condition",
+  $error: "in retry.when and fallback",
+  $item: "inside a loop",
+  $index: "inside a loop",
+  $state: "inside a loop",
+};
+
+/** Parses the templates of one document, and checks each name that they read. */
+export class Templates {
+  readonly secrets = new Set<string>();
+  private readonly parsed = new Map<string, Template>();
+  private readonly questions: (AncestorQuestion & { site: Site })[] = [];
+  private readonly inputNames: Set<string>;
+
+  constructor(
+    private readonly nodesById: Map<string, PlanNode>,
+    inputs: Field[],
+    private readonly diagnostics: Diagnostics,
+  ) {
+    this.inputNames = new Set(inputs.map((input) => input.name));
+  }
+
+  /** Undefined where the text is wrong, which is then reported. */
+  parse(text: string, syntax: Syntax, site: Site): Template | undefined {
+    const key = `${syntax}:${text}`;
+    let template = this.parsed.get(key);
+    try {
+      template ??= PARSERS[syntax](text);
+    } catch (error) {
+      if (!(error instanceof NodeError)) throw error;
+      const code = error.code === "expression.unknown_reference" ? error.code : "expression.syntax";
+      this.report(code, site, error.message);
+      return undefined;
+    }
+    this.parsed.set(key, template);
+
+    const checked = new Set<string>();
+    for (const reference of template.references) {
+      const name = `${reference.kind}:${reference.name}:${reference.kind === "node" ? reference.path[0] : ""}`;
+      if (!checked.has(name)) this.checkReference(reference, site);
+      checked.add(name);
+    }
+    return template;
+  }
+
+  /** Call once all templates are parsed, with the nodes of a graph without cycles. */
+  checkUpstream(order: PlanNode[]): void {
+    const reported = new Set<string>();
+    for (const { ancestor, node, site } of findUnrelated(order, this.questions, inheritFromAny)) {
+      const key = JSON.stringify([ancestor.id, node.id, site.edgeId, site.field]);
+      if (reported.has(key)) continue;
+      reported.add(key);
+      const problem = `${quote(ancestor.id)} is not upstream of ${quote(node.id)}, so it may not have run yet.`;
+      this.report("expression.not_upstream", site, `${problem} Add an edge from it; a "data" edge starts nothing.`);
+    }
+  }
+
+  private checkReference(reference: Reference, site: Site): void {
+    if (reference.kind === "node") {
+      this.checkNodeReference(reference.name, reference.path[0], site);
+    } else if (reference.kind === "builtin") {
+      const where = LOCAL_NAMES[reference.name];
+      if (where === undefined || reference.name === site.local) return;
+      this.report("expression.unknown_reference", site, `${reference.name} exists only ${where}.`);
+    } else if (site.secrets) {
+      this.secrets.add(reference.name);
+      site.node.config.readsSecrets = true;
+    } else {
+      const problem = "$secrets can be read only in the config of a node with side effects, such as http.";
+      this.report("expression.unknown_reference", site, `${problem} Insert the secret there.`);
+    }
+  }
+
+  private checkNodeReference(id: string, key: string | undefined, site: Site): void {
+    const { diagnostics, inputNames } = this;
+    const ancestor = this.nodesById.get(id);
+    if (ancestor === undefined) {
+      const hint = diagnostics.suggest(id, this.nodesById.keys());
+      this.report("expression.unknown_reference", site, `There is no node ${quote(id)}.${hint}`);
+      return;
+    }
+    if (ancestor.written.type === "start" && inputNames.size > 0 && key !== undefined && !inputNames.has(key)) {
+      const hint = diagnostics.suggest(key, inputNames);
+      this.report("expression.unknown_reference", site, `${quote(id)} declares no input ${quote(key)}.${hint}`);
+    }
+    if (ancestor === site.node) {
+      if (site.edgeId !== undefined) return;
+      this.report("expression.not_upstream", site, "A node cannot read its own output. Did you mean $input?");
+    } else if (site.node.incoming[0]?.source !== ancestor) {
+      this.questions.push({ ancestor, node: site.node, site });
+    }
+  }
+
+  private report(code: DiagnosticCode, { node, edgeId, field }: Site, problem: string): void {
+    const place: Place = { nodeIds: [node.id], edgeId, field };
+    const owner = edgeId === undefined ? `Node ${quote(node.id)}` : `Edge ${quote(edgeId)}`;
+    this.diagnostics.error(code, place, `${owner}, ${field}: ${problem}`);
+  }
+}

@@ -1,0 +1,30 @@
+import { z } from "zod";
+import { NodeError } from "../../errors/node-error.js";
+import { isTemplate } from "../../expression/template.js";
+import { checkFields, fieldsSchema } from "../../graph/fields.js";
+import { defineNode } from "../../graph/node-type.js";
+
+export const startNode = defineNode({
+  name: "start",
+  description:
+    "Where every run begins. Its output is the run's input: the declared fields, checked and converted, " +
+    "or any JSON as it came if none are declared. Its `trigger` port carries `$trigger`.",
+  config: z.strictObject({
+    inputs: fieldsSchema.optional().meta({ template: "literal", description: "The fields of the input." }),
+  }),
+  ports(config) {
+    const fields = fieldsSchema.safeParse(config.inputs).data;
+    return fields?.length ? { type: "object", fields } : {};
+  },
+  check(config) {
+    const fields = fieldsSchema.safeParse(config.inputs).data ?? [];
+    const fixed = fields.filter((field) => field.default !== undefined && !isTemplate(JSON.stringify(field.default)));
+    return checkFields(fixed, null).problems.map((problem) => `the default of ${problem}.`);
+  },
+  run({ config: { inputs }, input }) {
+    if (!inputs?.length) return input;
+    const { values, problems } = checkFields(inputs, input);
+    if (problems.length > 0) throw new NodeError("node.input", `The input is wrong: ${problems.join("; ")}.`);
+    return values;
+  },
+});

@@ -1,0 +1,30 @@
+import { z } from "zod";
+import { NodeError } from "../../errors/node-error.js";
+import { defineNode } from "../../graph/node-type.js";
+
+const CENTURY_MS = 100 * 365 * 24 * 60 * 60 * 1000;
+
+// Without an offset the time would depend on the zone of whichever machine runs the node.
+const instant = z.union(
+  [z.iso.datetime({ offset: true }), z.iso.datetime({ offset: true, precision: -1 }), z.iso.date()],
+  {
+    error: 'it must be an ISO 8601 date, or a time with its offset, such as "2030-01-31T09:00:00Z"',
+  },
+);
+
+export const waitNode = defineNode({
+  name: "wait",
+  description: "Passes `$input` on after a while. The timer is stored: it outlives a restart and holds no memory.",
+  config: z.strictObject({
+    ms: z.number().min(0).max(CENTURY_MS).optional().describe("How long to wait, in milliseconds."),
+    until: instant.optional().describe("When to go on: an ISO 8601 time with its offset, or a date (midnight UTC)."),
+  }),
+  check: (_, isSet) => (isSet("ms") === isSet("until") ? ["give it either config.ms or config.until."] : []),
+  run(context) {
+    const { ms, until } = context.config;
+    if (until !== undefined) context.sleepUntil(Date.parse(until));
+    else if (ms !== undefined) context.sleepUntil(context.startedAt + ms);
+    else throw new NodeError("node.config", "config.ms or config.until is required, but it was null.");
+    return context.input;
+  },
+});
