@@ -52,9 +52,12 @@ export function sizeOf(value: Json): number {
   return measure(value, Infinity);
 }
 
+/** A wrapper, such as a config, adds a level and some keys to values that may be just within the limits. */
+const WRAPPER_SIZE = 1024;
+
 /** What is wrong with a value, as the end of a sentence about it; undefined within the limits. */
-export function exceededLimit(value: Json, limits: Limits): string | undefined {
-  const size = measure(value, limits.maxDepth);
+export function exceededLimit(value: Json, limits: Limits, isWrapper = false): string | undefined {
+  const size = isWrapper ? measure(value, limits.maxDepth + 1) - WRAPPER_SIZE : measure(value, limits.maxDepth);
   if (size === Infinity) return `nests deeper than ${describeLimit(limits, "maxDepth")}`;
   if (size > limits.maxValueBytes) return `is larger than ${describeLimit(limits, "maxValueBytes")}`;
   return undefined;

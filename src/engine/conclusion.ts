@@ -1,0 +1,144 @@
+import { NodeError } from "../errors/node-error.js";
+import { checkFields } from "../graph/fields.js";
+import { ERROR_PORT, OUTPUT_PORT } from "../graph/plan.js";
+import { exceededLimit } from "../values/extent.js";
+import { isObject, type Json } from "../values/json.js";
+import type { Limits } from "../values/limits.js";
+import { skipReasonOf, takesPort } from "./join.js";
+import type { BackedOff, Failure, Finished, Result } from "./records.js";
+import type { Task } from "./scope.js";
+import type { ExecutionState } from "./state.js";
+import { TaskView } from "./task-view.js";
+
+const NO_SECRETS: ReadonlyMap<string, string> = new Map();
+
+/** A back-off never grows past this, and a service that asks for longer is tried again after it. */
+const MAX_DELAY_MS = 24 * 60 * 60 * 1000;
+
+/** The record of a task that ends with no result: skipped or stopped. The others start from it. */
+export function finishedRecord(task: Task, status: Finished["status"], at: number, logs = task.logs): Finished {
+  return {
+    kind: "finished",
+    at,
+    node: task.node.index,
+    iteration: task.scope.iteration,
+    run: task.run,
+    status,
+    skipReason: status === "SKIPPED" ? skipReasonOf(task.cause) : undefined,
+    attempts: task.attempts,
+    durationMs: task.run === 0 ? 0 : Math.round((at - task.startedAt) * 1000) / 1000,
+    input: task.input,
+    output: null,
+    error: undefined,
+    details: undefined,
+    ports: undefined,
+    closed: undefined,
+    assigned: undefined,
+    logs,
+  };
+}
+
+/** Turns the outcome of a task's attempt into its next record, by the node's `outputs`, `retry` and `onError`. */
+export class Conclusion {
+  constructor(
+    private readonly state: ExecutionState,
+    private readonly task: Task,
+    private readonly limits: Limits,
+    private readonly at: number,
+    private readonly logs: string[] | undefined,
+  ) {}
+
+  /** A result can still fail here: by its size, by the declared outputs, or in the condition of an edge. */
+  ofResult(result: Result): Finished | BackedOff {
+    const record = finishedRecord(this.task, "SUCCEEDED", this.at, this.logs);
+    try {
+      record.output = this.withDeclaredOutputs(this.withinLimits(result.output));
+      record.ports = result.ports;
+      record.assigned = result.assigned && this.withinLimits(result.assigned);
+      record.closed = this.closedEdges(record);
+      return record;
+    } catch (error) {
+      if (error instanceof NodeError) return this.ofFailure(error);
+      throw error;
+    }
+  }
+
+  ofFailure(error: NodeError): Finished | BackedOff {
+    const failure: Failure = { code: error.code, message: error.message };
+    const details = error.details as Json | undefined;
+    const carried = { ...failure, details: details ?? null };
+    const record = finishedRecord(this.task, "FAILED", this.at, this.logs);
+    try {
+      return this.backOff(error, failure, carried) ?? this.handle({ ...record, error: failure, details }, carried);
+    } catch (second) {
+      if (!(second instanceof NodeError)) throw second;
+      // The handling itself is wrong, so nothing handles this.
+      const message = `${second.message} (While handling ${failure.code}: ${failure.message})`;
+      return { ...record, error: { code: second.code, message }, details };
+    }
+  }
+
+  private backOff(error: NodeError, failure: Failure, carried: Json): BackedOff | undefined {
+    const { node, scope, failures, run } = this.task;
+    const { retry } = node.written;
+    if (retry === undefined || failures + 1 >= retry.attempts || scope.halted) return undefined;
+    if (!(node.retryWhen ? node.retryWhen.evaluate(this.view(carried)) : error.retryable)) return undefined;
+
+    const growth = Math.min(retry.backoff ** failures, MAX_DELAY_MS);
+    const delay = Math.min(Math.max(retry.delayMs * growth, error.retryAfterMs ?? 0), MAX_DELAY_MS);
+    const { at, logs } = this;
+    const until = Math.ceil(at + delay);
+    return { kind: "backedOff", at, node: node.index, iteration: scope.iteration, run, until, error: failure, logs };
+  }
+
+  private handle(record: Finished, carried: Json): Finished {
+    const { written, fallback } = this.task.node;
+    if (written.onError === "fail") return record;
+    if (written.onError === "port") {
+      record.ports = [ERROR_PORT];
+      record.output = carried;
+    } else {
+      record.ports = [OUTPUT_PORT];
+      record.output = fallback ? this.withinLimits(fallback(this.view(carried))) : null;
+    }
+    record.closed = this.closedEdges(record);
+    return record;
+  }
+
+  private view(error: Json = null, variables = this.state.variables): TaskView {
+    const view = new TaskView(this.state, this.task, NO_SECRETS, this.at, variables);
+    view.error = error;
+    return view;
+  }
+
+  private withinLimits(value: Json): Json {
+    const excess = exceededLimit(value, this.limits);
+    if (excess !== undefined) throw new NodeError("limit.exceeded", `The node's output ${excess}.`);
+    return value;
+  }
+
+  private withDeclaredOutputs(output: Json): Json {
+    const { outputs } = this.task.node.written;
+    if (outputs === undefined) return output;
+    const { values, problems } = checkFields(outputs, output);
+    if (problems.length > 0)
+      throw new NodeError("node.output", `The output is not as declared: ${problems.join("; ")}.`);
+    return this.withinLimits(isObject(output) ? { ...output, ...values } : values);
+  }
+
+  private closedEdges(record: Finished): number[] | undefined {
+    let closed: number[] | undefined;
+    let view: TaskView | undefined;
+    for (const edge of this.task.node.outgoing) {
+      if (edge.condition === undefined || !takesPort(edge, record)) continue;
+      // A condition sees the variables as the node leaves them.
+      view ??= this.view(null, { ...this.state.variables, ...(isObject(record.assigned) && record.assigned) });
+      view.output = record.output;
+      view.edge = edge;
+      if (edge.condition(view)) continue;
+      closed ??= [];
+      closed.push(edge.index);
+    }
+    return closed;
+  }
+}

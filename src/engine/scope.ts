@@ -1,0 +1,86 @@
+import type { Body, PlanNode } from "../graph/plan.js";
+import type { Json, JsonObject } from "../values/json.js";
+import type { ExecutionFailure, Iteration, Result } from "./records.js";
+
+/** An edge is WAITING, ACTIVE, or skipped for one of five causes. Of several causes, the highest counts. */
+export const Signal = {
+  waiting: 0,
+  active: 1,
+  notRun: 2,
+  notTaken: 3,
+  handledFailure: 4,
+  ended: 5,
+  fatalFailure: 6,
+} as const;
+
+export type Signal = (typeof Signal)[keyof typeof Signal];
+
+export type Phase =
+  /** A debug session has yet to let it run. */
+  | "held"
+  /** It has side effects, and `maxConcurrency` others are in flight. */
+  | "queued"
+  | "ready"
+  | "running"
+  /** For a timer. */
+  | "waiting"
+  | "skipping"
+  | "stopping"
+  | "done";
+
+/** A node in one scope, from the moment that it is decided. */
+export class Task {
+  /** `done` only until the scheduler gives it its first phase. */
+  phase: Phase = "done";
+  /** Why it is skipped. */
+  cause: Signal = Signal.active;
+  /** The `seq` of its `began`; 0 until then. */
+  run = 0;
+  startedAt = 0;
+  attempts = 0;
+  /** Attempts that failed. One cut off by a crash isn't held against the node. */
+  failures = 0;
+  holdsSlot = false;
+  /** `$vars` as it began, so that every attempt sends the same request. */
+  variables: JsonObject | undefined;
+  input: Json = null;
+  logs: string[] | undefined;
+  wakeAt = 0;
+  /** What a sleeping node will give. */
+  result: Result | undefined;
+  /** Its value in expressions. */
+  output: Json = null;
+  /** It succeeded, or `onError` gave a value in its place. */
+  gaveOutput = false;
+
+  constructor(
+    readonly scope: Scope,
+    readonly node: PlanNode,
+  ) {}
+}
+
+/** One pass through a body: the top level, or one round of a container. */
+export class Scope {
+  /** By node slot; undefined until the node is decided. */
+  readonly tasks: (Task | undefined)[];
+  /** By node slot: how many of its incoming edges are no longer WAITING. */
+  readonly arrived: number[];
+  /** By edge slot. */
+  readonly signals: Signal[];
+  /** The nodes that have not finished. */
+  remaining: number;
+  /** Nothing new starts here. */
+  halted = false;
+  /** The first failure that nothing handled. */
+  failure: ExecutionFailure | undefined;
+
+  constructor(
+    readonly body: Body,
+    readonly iteration: Iteration,
+  ) {
+    this.tasks = new Array<Task | undefined>(body.nodes.length).fill(undefined);
+    this.arrived = new Array<number>(body.nodes.length).fill(0);
+    this.signals = new Array<Signal>(body.edges.length).fill(Signal.waiting);
+    this.remaining = body.nodes.length;
+  }
+}

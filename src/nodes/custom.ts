@@ -1,0 +1,111 @@
+import { NodeError, type NodeErrorOptions } from "../errors/node-error.js";
+import { StepgraphError } from "../errors/stepgraph-error.js";
+import { createRegistry, type NodeRegistry } from "../graph/node-registry.js";
+import type { NodeContext, NodeType } from "../graph/node-type.js";
+import { isObject, type Json, type JsonObject } from "../values/json.js";
+import { BUILT_IN_NODES } from "./built-in.js";
+
+/** Bounds a user's node that states no timeout, so that a promise which never settles can't hold a run for ever. */
+const DEFAULT_TIMEOUT_MS = 60_000;
+
+type Context = NodeContext<Record<string, unknown>>;
+
+/** A JSON copy of what a host's code gives, as `JSON.stringify` sees it. */
+export function toJson(value: unknown): Json {
+  return JSON.parse(JSON.stringify(value) ?? "null") as Json;
+}
+
+function toOutput(value: unknown): Json {
+  try {
+    return toJson(value);
+  } catch (error) {
+    throw new NodeError("node.output", `The node gave something that is not JSON: ${(error as Error).message}`);
+  }
+}
+
+/** The host may hold another copy of this package, whose `NodeError` is not ours. */
+function rethrow(error: unknown): never {
+  if (!(error instanceof Error) || error.name !== "NodeError") throw error;
+  const { code, details, retryable, retryAfterMs } = error as Error & NodeErrorOptions & { code: string };
+  const copied = details === undefined ? undefined : toOutput(details);
+  throw new NodeError(String(code), error.message, { details: copied, retryable, retryAfterMs });
+}
+
+/** Values are shared with the journal and with other runs, so a user's node gets copies, which it may change. */
+function withCopies(context: Context): Context {
+  const once = <Value>(read: () => Value): (() => Value) => {
+    let copy: { value: Value } | undefined;
+    return () => {
+      copy ??= { value: structuredClone(read()) };
+      return copy.value;
+    };
+  };
+  const [input, inputs, variables] = [
+    once(() => context.input),
+    once(() => context.inputs),
+    once(() => context.variables),
+  ];
+  const { executionId, nodeId, attempt, startedAt, idempotencyKey, http } = context;
+  return {
+    config: structuredClone(context.config),
+    get input(): Json {
+      return input();
+    },
+    get inputs(): Json[] {
+      return inputs();
+    },
+    get variables(): JsonObject {
+      return variables();
+    },
+    get signal(): AbortSignal {
+      return context.signal;
+    },
+    executionId,
+    nodeId,
+    attempt,
+    startedAt,
+    idempotencyKey,
+    http,
+    evaluate: (...path) => structuredClone(context.evaluate(...path)),
+    take: (port) => context.take(port),
+    assign: (name, value) => context.assign(name, toOutput(value)),
+    sleepUntil: (time) => context.sleepUntil(time),
+    log: (line) => context.log(String(line)),
+  };
+}
+
+function checkDeclaration(type: NodeType): void {
+  const declared: Partial<Record<keyof NodeType, unknown>> = isObject(type) ? type : {};
+  const { name, description, config, run } = declared;
+  const problem = [
+    typeof name === "string" && name !== "" ? undefined : "a name",
+    typeof description === "string" ? undefined : "a description",
+    isObject(config) && "shape" in config && "_zod" in config ? undefined : "a config that is a Zod 4 z.object()",
+    typeof run === "function" ? undefined : "a run function",
+  ].find(Boolean);
+  if (problem === undefined) return;
+  const which = typeof name === "string" ? `The node type ${JSON.stringify(name)}` : "A node type";
+  throw new StepgraphError("BAD_USER_INPUT", `${which} needs ${problem}. Declare it with defineNode.`);
+}
+
+function adopt(type: NodeType): NodeType {
+  checkDeclaration(type);
+  return {
+    ...type,
+    timeoutMs: type.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+    run(context): Json | Promise<Json> {
+      try {
+        const output: unknown = type.run(withCopies(context));
+        const isThenable = isObject(output) && typeof output.then === "function";
+        return isThenable ? Promise.resolve(output).then(toOutput, rethrow) : toOutput(output);
+      } catch (error) {
+        return rethrow(error);
+      }
+    },
+  };
+}
+
+/** The built-in node types, and a user's own. */
+export function registryWith(custom: readonly NodeType[] = []): NodeRegistry {
+  return createRegistry([...BUILT_IN_NODES, ...custom.map(adopt)]);
+}

@@ -1,0 +1,150 @@
+import { hasEnded, type JournalRecord } from "../../engine/records.js";
+import { nextDueTime } from "../../engine/scheduler.js";
+import type { ExecutionState } from "../../engine/state.js";
+import type { Execution } from "../../store/executions.js";
+import type { Admission, Append } from "../../store/journal/append.js";
+import type { Cursor } from "../../store/journal/codec.js";
+import { Packer } from "../../store/journal/packer.js";
+import { now } from "../clock.js";
+
+/** An execution stops producing while this many of its records wait for a commit. */
+const MAX_PENDING_RECORDS = 8192;
+
+/** A timer nearer than this is waited for in memory: giving the execution up and claiming it again would cost more. */
+const LINGER_MS = 1000;
+
+/** Whoever stores the records. It calls `drain`, and then `committed` or `refused`, before it drains again. */
+export interface Committer {
+  request(writer: JournalWriter): void;
+}
+
+export interface WriterOptions {
+  state: ExecutionState;
+  committer: Committer;
+  tenant: string;
+  epoch: number;
+  startedAt: number;
+  /** For a new execution. */
+  admission?: Admission;
+  onCommitted(append: Append, isIdle: boolean): void;
+  onRefused(error: unknown): void;
+}
+
+interface Waiter {
+  resolve(execution: Execution): void;
+  /** Only a caller's wait has this; the execution's own waits last for as long as the commit is tried. */
+  reject?(error: unknown): void;
+}
+
+/** Applies one execution's records, and holds them until they are committed. */
+export class JournalWriter {
+  readonly packer = new Packer();
+  private records: JournalRecord[] = [];
+  private from: Cursor;
+  private waiters: Waiter[] = [];
+  private inFlight: { append: Append; waiters: Waiter[] } | undefined;
+  private isDirty = false;
+  private admission: Admission | undefined;
+  private refusal: { error: unknown } | undefined;
+
+  constructor(private readonly options: WriterOptions) {
+    const { position, seq } = options.state;
+    this.from = { position, seq };
+    this.admission = options.admission;
+  }
+
+  get isBehind(): boolean {
+    return this.records.length >= MAX_PENDING_RECORDS;
+  }
+
+  write(record: JournalRecord): void {
+    this.options.state.apply(record);
+    this.records.push(record);
+    this.touch();
+  }
+
+  /** Asks for a commit even if there are no records, which settles who owns the execution. */
+  touch(): void {
+    if (this.isDirty || this.refusal) return;
+    this.isDirty = true;
+    this.options.committer.request(this);
+  }
+
+  /** Calls back once all that was written so far is committed; never, if it is refused. */
+  afterCommit(callback: () => void): void {
+    this.wait({ resolve: callback });
+  }
+
+  /** The execution as of the commit that holds all that was written so far. */
+  flushed(): Promise<Execution> {
+    return new Promise((resolve, reject) => this.wait({ resolve, reject }));
+  }
+
+  drain(): Append {
+    const { state, epoch } = this.options;
+    const execution = this.snapshot();
+    const { status } = execution;
+    const dueAt = status === "WAITING" ? nextDueTime(state) : Infinity;
+    const owned = !hasEnded(status) && (status === "RUNNING" || dueAt - now() < LINGER_MS);
+    const wakeAt = owned || dueAt === Infinity ? undefined : dueAt;
+    const append = {
+      execution,
+      epoch,
+      owned,
+      wakeAt,
+      admission: this.admission,
+      from: this.from,
+      records: this.records,
+    };
+
+    this.inFlight = { append, waiters: this.waiters };
+    this.from = { position: state.position, seq: state.seq };
+    this.records = [];
+    this.waiters = [];
+    this.admission = undefined;
+    this.isDirty = false;
+    return append;
+  }
+
+  get isRefused(): boolean {
+    return this.refusal !== undefined;
+  }
+
+  committed(): void {
+    if (this.inFlight === undefined) return;
+    const { append, waiters } = this.inFlight;
+    this.inFlight = undefined;
+    this.options.onCommitted(append, !this.isDirty);
+    for (const waiter of waiters) waiter.resolve(append.execution);
+  }
+
+  /** Nothing more will be committed. */
+  refused(error: unknown): void {
+    if (this.refusal) return;
+    this.refusal = { error };
+    this.stalled(error);
+    this.inFlight = undefined;
+    this.options.onRefused(error);
+  }
+
+  /** Callers stop waiting for a commit that is still being tried. */
+  stalled(error: unknown): void {
+    for (const waiter of [...(this.inFlight?.waiters ?? []), ...this.waiters]) waiter.reject?.(error);
+  }
+
+  private wait(waiter: Waiter): void {
+    if (this.refusal) waiter.reject?.(this.refusal.error);
+    else if (this.isDirty) this.waiters.push(waiter);
+    else if (this.inFlight) this.inFlight.waiters.push(waiter);
+    else waiter.resolve(this.snapshot());
+  }
+
+  private snapshot(): Execution {
+    const { state, tenant, startedAt } = this.options;
+    const { id, workflowId, version, mode } = state.identity;
+    const { status, position, seq: lastSeq, ended } = state;
+    const finishedAt = ended ? Math.floor(ended.at) : null;
+    const last = state.last?.kind === "paused" ? state.last : ended;
+    return { id, tenant, workflowId, version, mode, status, position, lastSeq, startedAt, finishedAt, last };
+  }
+}

@@ -1,0 +1,174 @@
+import { activeEdgeTest } from "../../engine/join.js";
+import { type Ended, type ExecutionFailure, hasEnded, type Iteration, type Paused } from "../../engine/records.js";
+import type { Plan, PlanNode } from "../../graph/plan.js";
+import type { Execution } from "../../store/executions.js";
+import type { Cursor, Entry } from "../../store/journal/codec.js";
+import type { Packed } from "../../store/journal/packed.js";
+import { afterSeq, type JournalReader } from "../../store/journal/reader.js";
+import { NODE_TAG, nodeTag, runTag, VARIABLE_TAG } from "../../store/journal/tags.js";
+import type { Unpacker } from "../../store/journal/unpacker.js";
+import type { Json, JsonObject } from "../../values/json.js";
+import { type Page, type PageRequest, readPage } from "../services/page.js";
+import type { Versions } from "../services/versions.js";
+import { type ExecutionEvent, toEvents } from "./events.js";
+import { NodeRun, type Unpack } from "./node-run.js";
+
+export const EDGE_STATUSES = ["WAITING", "ACTIVE", "SKIPPED"] as const;
+
+export interface EdgeState {
+  edgeId: string;
+  status: (typeof EDGE_STATUSES)[number];
+}
+
+export interface Position {
+  nodeId: string;
+  iteration: Iteration;
+}
+
+export interface NodeRunFilter extends PageRequest {
+  nodeId?: string | null;
+}
+
+/** Answers questions about an execution, as of its snapshot, from as little of its journal as they need. */
+export class History {
+  constructor(
+    private readonly journal: JournalReader,
+    private readonly values: Unpacker,
+    private readonly versions: Versions,
+  ) {}
+
+  async input(execution: Execution): Promise<Json> {
+    const record = (await this.journal.at(execution, { position: 1, seq: 1 }))?.record;
+    return record?.kind === "started" ? this.values.unpack(execution, record.input) : null;
+  }
+
+  output(execution: Execution): Json | Promise<Json> {
+    if (execution.status !== "SUCCEEDED") return null;
+    if (execution.last?.kind === "ended") return execution.last.output;
+    return this.last(execution).then((last) =>
+      last?.kind === "ended" ? this.values.unpack(execution, last.output) : null,
+    );
+  }
+
+  error(execution: Execution): ExecutionFailure | null | Promise<ExecutionFailure | null> {
+    if (!hasEnded(execution.status) || execution.status === "SUCCEEDED") return null;
+    if (execution.last?.kind === "ended") return execution.last.error ?? null;
+    return this.last(execution).then((last) => (last?.kind === "ended" && last.error) || null);
+  }
+
+  /** What a debug session's next step will run. */
+  async nextNodes(execution: Execution): Promise<Position[]> {
+    if (execution.status !== "PAUSED" && execution.status !== "WAITING") return [];
+    const [plan, last] = await Promise.all([this.versions.planOf(execution), execution.last ?? this.last(execution)]);
+    if (last?.kind !== "paused") return [];
+    return last.next.map(({ node, iteration }) => ({ nodeId: (plan.nodes[node] as PlanNode).id, iteration }));
+  }
+
+  async variables(execution: Execution): Promise<JsonObject> {
+    const [plan, entries] = await this.latest(execution, VARIABLE_TAG);
+    const assignments = entries.flatMap(({ record }) =>
+      record.kind === "finished" && record.assigned ? [record.assigned] : [],
+    );
+    const changes = await Promise.all(
+      lastAssignments(assignments).map((packed) => this.values.unpack(execution, packed)),
+    );
+    return changes.reduce<JsonObject>(
+      (all, change) => ({ ...all, ...(change as JsonObject) }),
+      plan.document.variables,
+    );
+  }
+
+  async edgeStates(execution: Execution): Promise<EdgeState[]> {
+    const [plan, entries] = await this.latest(execution, NODE_TAG);
+    const states = plan.edges.map((edge): EdgeState => ({ edgeId: edge.id, status: "WAITING" }));
+    for (const { record } of entries) {
+      if (record.kind !== "finished") continue;
+      const isActive = activeEdgeTest(record);
+      for (const edge of (plan.nodes[record.node] as PlanNode).outgoing) {
+        (states[edge.index] as EdgeState).status = isActive(edge) ? "ACTIVE" : "SKIPPED";
+      }
+    }
+    return states;
+  }
+
+  /** In the order in which they began or were skipped. */
+  nodeRuns(execution: Execution, filter: NodeRunFilter): Promise<Page<NodeRun>> {
+    return readPage<NodeRun>(filter, {
+      kind: "nodeRun",
+      keyOf: ({ seq }) => String(seq),
+      isKey: (key) => /^\d{1,9}$/.test(key),
+      read: (limit, key) => this.readNodeRuns(execution, limit, Number(key ?? 0), filter.nodeId ?? undefined),
+    });
+  }
+
+  /** The stored events after `seq`, some at a time. */
+  async *events(execution: Execution, seq: number): AsyncGenerator<ExecutionEvent[]> {
+    const plan = await this.versions.planOf(execution);
+    for await (const entries of this.journal.scan(execution, afterSeq(seq))) {
+      yield toEvents(entries, execution, plan, this.unpackerOf(execution));
+    }
+  }
+
+  private async readNodeRuns(execution: Execution, limit: number, seq: number, nodeId?: string): Promise<NodeRun[]> {
+    const plan = await this.versions.planOf(execution);
+    const node = nodeId === undefined ? undefined : plan.nodesById.get(nodeId);
+    if (nodeId !== undefined && node === undefined) return [];
+
+    const unpack = this.unpackerOf(execution);
+    const runs: NodeRun[] = [];
+    const open = new Map<number, NodeRun>();
+    const take = (entries: Entry[]): void => {
+      for (const { seq, record } of entries) {
+        if (record.kind === "began" || (record.kind === "finished" && record.run === 0)) {
+          if (runs.length === limit || (node && record.node !== node.index)) continue;
+          const run = new NodeRun(plan, seq, record, unpack);
+          runs.push(run);
+          if (record.kind === "began") open.set(seq, run);
+        } else if ("run" in record) {
+          open.get(record.run)?.apply(record);
+          if (record.kind === "finished") open.delete(record.run);
+        }
+      }
+    };
+
+    let cursor: Cursor = afterSeq(seq);
+    for await (const entries of this.journal.scan(execution, cursor, node && [nodeTag(node.index)])) {
+      take(entries);
+      cursor = entries.at(-1) ?? cursor;
+      if (runs.length === limit) break;
+    }
+    // A run on this page may end much later. The tags lead straight there.
+    if (runs.length < limit || open.size === 0 || cursor.position === execution.position) return runs;
+    for await (const entries of this.journal.scan(execution, cursor, [...open.keys()].map(runTag))) {
+      take(entries);
+      if (open.size === 0) break;
+    }
+    return runs;
+  }
+
+  private latest(execution: Execution, prefix: string): Promise<[Plan, Entry[]]> {
+    return Promise.all([this.versions.planOf(execution), this.journal.latest(execution, prefix)]);
+  }
+
+  private async last(execution: Execution): Promise<Ended<Packed> | Paused | undefined> {
+    const record = (await this.journal.at(execution, { position: execution.position, seq: execution.lastSeq }))?.record;
+    return record?.kind === "ended" || record?.kind === "paused" ? record : undefined;
+  }
+
+  private unpackerOf({ tenant, id }: Execution): Unpack {
+    return (packed) => this.values.unpack({ tenant, id }, packed);
+  }
+}
+
+/** Leaves out the assignments that later ones wholly replace, whose values may be large. */
+function lastAssignments(assignments: Packed[]): Packed[] {
+  const assigned = new Set<string>();
+  const needed = assignments.toReversed().filter((packed) => {
+    if ("digest" in packed) return true;
+    const names = Object.keys((Array.isArray(packed) ? packed[0] : packed.shell) as JsonObject);
+    const isNeeded = names.some((name) => !assigned.has(name));
+    for (const name of names) assigned.add(name);
+    return isNeeded;
+  });
+  return needed.reverse();
+}

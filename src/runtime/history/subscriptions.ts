@@ -1,0 +1,132 @@
+import { hasEnded } from "../../engine/records.js";
+import { StepgraphError } from "../../errors/stepgraph-error.js";
+import type { Execution } from "../../store/executions.js";
+import type { Ref } from "../../store/ids.js";
+import type { Append } from "../../store/journal/append.js";
+import type { Hub } from "../hub.js";
+import type { Executions } from "../services/executions.js";
+import type { Versions } from "../services/versions.js";
+import type { Workflows } from "../services/workflows.js";
+import { type ExecutionEvent, eventsOf, type NodeExecuteAfter } from "./events.js";
+import type { History } from "./history.js";
+import { Watch } from "./watch.js";
+
+/** A subscriber to a whole workflow holds a cursor for each execution that it is behind on, up to this many. */
+const MAX_EXECUTIONS_BEHIND = 10_000;
+
+/** The events of one execution that a subscriber has yet to get. */
+interface Backlog {
+  seq: number;
+  execution: Execution;
+}
+
+type Filter<Event extends ExecutionEvent> = (event: ExecutionEvent) => event is Event;
+
+const isAnyEvent = (_: ExecutionEvent): _ is ExecutionEvent => true;
+const isNodeResult = (event: ExecutionEvent): event is NodeExecuteAfter => event.type === "NodeExecuteAfter";
+
+/**
+ * Subscribers read the journal by cursor. A commit only wakes them, and saves the read for one that is up to date, so a
+ * slow subscriber holds no events and delays no execution. `signal` ends a subscription whose iterator is never used.
+ */
+export class Subscriptions {
+  constructor(
+    private readonly hub: Hub,
+    private readonly history: History,
+    private readonly executions: Executions,
+    private readonly workflows: Workflows,
+    private readonly versions: Versions,
+  ) {}
+
+  /** Every event after `after`, stored ones first, until the execution ends. */
+  executionEvents(ref: Ref, after: number, signal?: AbortSignal): Promise<AsyncIterableIterator<ExecutionEvent>> {
+    return this.followExecution(ref, after, isAnyEvent, signal);
+  }
+
+  nodeResults(ref: Ref, after: number, signal?: AbortSignal): Promise<AsyncIterableIterator<NodeExecuteAfter>> {
+    return this.followExecution(ref, after, isNodeResult, signal);
+  }
+
+  /** From now on, those of all executions of a workflow; each execution's come in order. */
+  async nodeResultsOfWorkflow(ref: Ref, signal?: AbortSignal): Promise<AsyncIterableIterator<NodeExecuteAfter>> {
+    await this.workflows.get(ref);
+    const behind = new Map<string, Backlog>();
+    const watch = new Watch(this.hub, ref.id, signal, ({ execution, from }) => {
+      behind.set(execution.id, { seq: behind.get(execution.id)?.seq ?? from.seq, execution });
+      if (behind.size <= MAX_EXECUTIONS_BEHIND) return;
+      behind.clear();
+      watch.fail(
+        new StepgraphError("LIMIT_EXCEEDED", `The subscriber fell ${MAX_EXECUTIONS_BEHIND} executions behind.`),
+      );
+    });
+    return watch.iterate(this.readWorkflow(watch, behind));
+  }
+
+  private async followExecution<Event extends ExecutionEvent>(
+    ref: Ref,
+    after: number,
+    filter: Filter<Event>,
+    signal: AbortSignal | undefined,
+  ): Promise<AsyncIterableIterator<Event>> {
+    if (!Number.isInteger(after) || after < 0) throw new StepgraphError("BAD_USER_INPUT", "`after` must be 0 or more.");
+    // The watch begins before the read, so that no commit falls between the two.
+    const watch = new Watch(this.hub, ref.id, signal);
+    try {
+      const execution = await this.executions.get(ref);
+      return watch.iterate(this.readExecution(watch, { seq: after, execution }, filter));
+    } catch (error) {
+      watch.end();
+      throw error;
+    }
+  }
+
+  private async *readExecution<Event extends ExecutionEvent>(
+    watch: Watch,
+    { seq, execution }: Backlog,
+    filter: Filter<Event>,
+  ): AsyncGenerator<Event> {
+    for (;;) {
+      for await (const events of this.read({ seq, execution }, watch.latest)) {
+        for (const event of events) if (filter(event)) yield event;
+      }
+      seq = Math.max(seq, execution.lastSeq);
+      if (hasEnded(execution.status) || !(await watch.changed())) return;
+      const seen = watch.latest?.execution ?? (await this.executions.get(execution));
+      if (seen.position > execution.position) execution = seen;
+    }
+  }
+
+  private async *readWorkflow(watch: Watch, behind: Map<string, Backlog>): AsyncGenerator<NodeExecuteAfter> {
+    while (await watch.changed()) {
+      while (behind.size > 0) {
+        // Several at a time, so that their first reads share a statement.
+        const readers = takeSome(behind, 100).map((backlog) => this.read(backlog, watch.latest));
+        const firsts = await Promise.all(readers.map((reader) => reader.next()));
+        for (const [index, reader] of readers.entries()) {
+          for (let page = firsts[index]; page && !page.done; page = await reader.next()) {
+            for (const event of page.value) if (isNodeResult(event)) yield event;
+          }
+        }
+      }
+    }
+  }
+
+  private async *read({ seq, execution }: Backlog, latest: Append | undefined): AsyncGenerator<ExecutionEvent[]> {
+    if (execution.lastSeq <= seq) return;
+    if (latest?.execution === execution && latest.from.seq <= seq) {
+      yield eventsOf(latest, await this.versions.planOf(execution)).slice(seq - latest.from.seq);
+    } else {
+      yield* this.history.events(execution, seq);
+    }
+  }
+}
+
+function takeSome<Value>(map: Map<string, Value>, count: number): Value[] {
+  const taken: Value[] = [];
+  for (const [key, value] of map) {
+    if (taken.length === count) break;
+    taken.push(value);
+    map.delete(key);
+  }
+  return taken;
+}

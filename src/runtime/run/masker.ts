@@ -1,0 +1,66 @@
+import { isObject, type Json, type JsonObject, setOwn } from "../../values/json.js";
+
+const MASK = "***";
+
+/** Shorter runs of base64 occur by chance. */
+const MIN_BASE64_LENGTH = 8;
+
+/** Inside longer base64, as in basic auth, a secret has one of three spellings, by where it starts. */
+function base64Spellings(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  return [0, 1, 2].map((shift) => {
+    const encoded = Buffer.concat([Buffer.alloc(shift), bytes]).toString("base64");
+    return encoded.slice(Math.ceil((shift * 4) / 3), Math.floor(((shift + bytes.length) * 4) / 3));
+  });
+}
+
+/** The ways in which a secret may come back from a service, or show in an error. */
+function spellings(secret: string): string[] {
+  const inJson = JSON.stringify(secret).slice(1, -1);
+  return [
+    secret,
+    secret.trim(),
+    inJson,
+    inJson.replaceAll("/", "\\/"),
+    encodeURI(secret),
+    encodeURIComponent(secret),
+    new URLSearchParams({ "": secret }).toString().slice(1),
+    ...base64Spellings(secret).filter((spelling) => spelling.length >= MIN_BASE64_LENGTH),
+  ];
+}
+
+/** Takes secrets out of everything that leaves a node. */
+export class Masker {
+  /** Longest first, so that a secret inside another leaves nothing of the longer one. */
+  private readonly spellings: string[];
+
+  constructor(secrets: Iterable<string>) {
+    this.spellings = [...new Set([...secrets].flatMap(spellings))].filter(Boolean).sort((a, b) => b.length - a.length);
+  }
+
+  text(text: string): string {
+    return this.spellings.reduce((masked, spelling) => masked.replaceAll(spelling, MASK), text);
+  }
+
+  /** Parts without a secret stay the same objects, so a large value is still stored once. */
+  value(value: Json): Json {
+    if (typeof value === "string") return this.text(value);
+    if (typeof value === "number") return this.spellings.includes(String(value)) ? MASK : value;
+    if (Array.isArray(value)) {
+      const items = value.map((item) => this.value(item));
+      return items.every((item, index) => item === value[index]) ? value : items;
+    }
+    return isObject(value) ? this.object(value) : value;
+  }
+
+  private object(object: JsonObject): JsonObject {
+    const masked: JsonObject = {};
+    let isChanged = false;
+    for (const [key, value] of Object.entries(object)) {
+      const [maskedKey, maskedValue] = [this.text(key), this.value(value)];
+      isChanged ||= maskedKey !== key || maskedValue !== value;
+      setOwn(masked, maskedKey, maskedValue);
+    }
+    return isChanged ? masked : object;
+  }
+}

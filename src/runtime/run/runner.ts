@@ -1,0 +1,145 @@
+import type { JournalRecord } from "../../engine/records.js";
+import { nextDueTime, nextWork } from "../../engine/scheduler.js";
+import { Task } from "../../engine/scope.js";
+import type { ExecutionState } from "../../engine/state.js";
+import { now, setTimerFor } from "../clock.js";
+import type { JournalWriter } from "../commit/journal-writer.js";
+import { Attempt, type Surroundings } from "./attempt.js";
+
+/** How long one execution keeps the event loop before others get a turn. */
+const SLICE_MS = 5;
+
+/** Drives one execution: does what the scheduler says next, until there is nothing to do but wait. */
+export class Runner {
+  readonly state: ExecutionState;
+  isClosed = false;
+  private readonly attempts = new Set<Attempt>();
+  private timer: NodeJS.Timeout | undefined;
+  private timerAt = Infinity;
+  /** It will be driven on by itself, after a turn of the event loop or a commit. */
+  private isYielding = false;
+  /** Set once it is to start nothing more; called when its last attempt has ended. */
+  private onDrained: (() => void) | undefined;
+
+  constructor(
+    private readonly surroundings: Surroundings,
+    readonly journal: JournalWriter,
+  ) {
+    this.state = surroundings.state;
+  }
+
+  /** Writes a record. Call `drive` afterwards. */
+  write(record: JournalRecord): void {
+    if (record.kind === "aborted") this.cancelAttempts();
+    this.journal.write(record);
+  }
+
+  /** Cuts off all that is in flight, unless that has happened already. Call `drive` afterwards. */
+  stop(): void {
+    if (!this.state.aborted && !this.state.ended) this.write({ kind: "aborted", at: now(), error: undefined });
+  }
+
+  drive(): void {
+    if (!this.isYielding) this.guarded(this.work);
+  }
+
+  /** Starts nothing more, and resolves once the attempts in flight have ended. */
+  drain(): Promise<void> {
+    return new Promise((resolve) => {
+      this.onDrained = resolve;
+      if (this.attempts.size === 0) resolve();
+    });
+  }
+
+  /** Lets go of the execution. Attempts in flight are aborted and leave no record, as after a crash. */
+  close(): void {
+    this.isClosed = true;
+    clearTimeout(this.timer);
+    this.cancelAttempts();
+  }
+
+  /** A fault of our own ends this execution's turn here, and not the process. */
+  private guarded(action: () => void): void {
+    if (this.isClosed) return;
+    try {
+      action.call(this);
+    } catch (error) {
+      this.journal.refused(error);
+    }
+  }
+
+  private work(): void {
+    const { state, journal } = this;
+    const { limits } = this.surroundings;
+    const sliceEnd = now() + SLICE_MS;
+    for (let at = now(); at < sliceEnd && !journal.isBehind; at = now()) {
+      const work = nextWork(state, limits, at);
+      if (work === undefined) {
+        this.setTimer();
+        return;
+      }
+      if (!(work instanceof Task)) this.write(work);
+      else if (this.onDrained) return;
+      else this.begin(work, at);
+    }
+
+    this.isYielding = true;
+    const resume = (): void => {
+      this.isYielding = false;
+      this.drive();
+    };
+    if (journal.isBehind) journal.afterCommit(resume);
+    else setImmediate(resume);
+  }
+
+  private begin(task: Task, at: number): void {
+    const attempt = new Attempt(this.surroundings, task, at);
+    this.write(attempt.opening);
+    if (!attempt.hasSideEffects) {
+      if (!this.run(attempt)) this.attempts.add(attempt);
+      return;
+    }
+    this.attempts.add(attempt);
+    this.journal.afterCommit(() =>
+      this.guarded(() => {
+        if (this.attempts.has(attempt) && this.run(attempt)) this.ended(attempt);
+      }),
+    );
+  }
+
+  /** Whether the attempt ended at once. */
+  private run(attempt: Attempt): boolean {
+    const closing = attempt.run((conclude) =>
+      this.guarded(() => {
+        this.write(conclude());
+        this.ended(attempt);
+      }),
+    );
+    if (closing) this.write(closing);
+    return closing !== undefined;
+  }
+
+  private ended(attempt: Attempt): void {
+    this.attempts.delete(attempt);
+    this.drive();
+    if (this.attempts.size === 0) this.onDrained?.();
+  }
+
+  private cancelAttempts(): void {
+    for (const attempt of this.attempts) attempt.cancel();
+    this.attempts.clear();
+    this.onDrained?.();
+  }
+
+  private setTimer(): void {
+    const dueAt = nextDueTime(this.state);
+    if (dueAt === this.timerAt) return;
+    clearTimeout(this.timer);
+    this.timerAt = dueAt;
+    if (dueAt === Infinity) return;
+    this.timer = setTimerFor(dueAt, () => {
+      this.timerAt = Infinity;
+      this.drive();
+    });
+  }
+}

@@ -1,0 +1,105 @@
+import { type ExecutionMode, type ExecutionStatus, hasEnded } from "../../engine/records.js";
+import { notFound, StepgraphError } from "../../errors/stepgraph-error.js";
+import type { Execution, ExecutionStore } from "../../store/executions.js";
+import { isId, type Ref } from "../../store/ids.js";
+import type { Json } from "../../values/json.js";
+import { now, setTimerFor } from "../clock.js";
+import type { Hub } from "../hub.js";
+import type { Residents } from "../residents.js";
+import { type Page, type PageRequest, readPage } from "./page.js";
+import type { Started, Starter } from "./starter.js";
+
+export const API_TRIGGER: Json = { type: "api" };
+
+export interface StartRequest {
+  workflowId: string;
+  input?: Json;
+  /** PRODUCTION by default. */
+  mode?: ExecutionMode;
+  /** How long to wait for it to end or pause. Without this, the answer comes once it is stored. */
+  waitMs?: number;
+  idempotencyKey?: string;
+}
+
+export interface ExecutionFilter extends PageRequest {
+  workflowId?: string | null;
+  status?: readonly ExecutionStatus[] | null;
+}
+
+/** Nothing more will happen unless someone asks for it. */
+function isSettled({ status }: Execution): boolean {
+  return hasEnded(status) || status === "PAUSED";
+}
+
+export class Executions {
+  constructor(
+    private readonly store: ExecutionStore,
+    private readonly starter: Starter,
+    private readonly residents: Residents,
+    private readonly hub: Hub,
+  ) {}
+
+  find(ref: Ref): Promise<Execution | undefined> {
+    return this.store.find(ref);
+  }
+
+  async get(ref: Ref): Promise<Execution> {
+    const execution = await this.store.find(ref);
+    if (execution === undefined) throw notFound("execution", ref.id);
+    return execution;
+  }
+
+  /** Newest first. */
+  list(tenant: string, filter: ExecutionFilter): Promise<Page<Execution>> {
+    const workflowId = filter.workflowId ?? undefined;
+    const status = filter.status ?? undefined;
+    return readPage<Execution>(filter, {
+      kind: "execution",
+      keyOf: ({ id }) => id,
+      isKey: isId,
+      read: async (limit, before) =>
+        workflowId === undefined || isId(workflowId)
+          ? this.store.list({ tenant, limit, before, workflowId, status })
+          : [],
+    });
+  }
+
+  async start(tenant: string, request: StartRequest): Promise<Execution> {
+    const { workflowId, input = null, mode = "PRODUCTION", waitMs = 0, idempotencyKey } = request;
+    if (mode === "DEBUG") {
+      throw new StepgraphError("BAD_USER_INPUT", "A DEBUG execution needs a session. Use startDebugSession.");
+    }
+    if (!(waitMs >= 0)) throw new StepgraphError("BAD_USER_INPUT", "`waitMs` must be 0 or more.");
+    const started = await this.starter.start({ tenant, workflowId, mode, input, trigger: API_TRIGGER, idempotencyKey });
+    return this.settle(started, waitMs);
+  }
+
+  /** Aborts the calls in flight and answers once it is STOPPED. One that has ended is answered as it is. */
+  async stop(ref: Ref): Promise<Execution> {
+    const execution = await this.residents.command(ref, (runner) => runner.stop());
+    return execution ? this.settle({ execution, isNew: true }, Infinity) : this.get(ref);
+  }
+
+  /** Waits until the execution has ended or paused, the time is up, or the process stops. */
+  settle({ execution, isNew }: Started, waitMs: number): Execution | Promise<Execution> {
+    if (waitMs === 0 || isSettled(execution) || this.hub.isClosed) return execution;
+    return new Promise((resolve) => {
+      let latest = execution;
+      const finish = (): void => {
+        clearTimeout(timer);
+        unwatch();
+        resolve(latest);
+      };
+      const see = (seen: Execution | undefined): void => {
+        if (seen && seen.position > latest.position) latest = seen;
+        if (isSettled(latest) || this.hub.isClosed) finish();
+      };
+      const reread = (): void => void this.store.find(execution).then(see, () => see(undefined));
+      const unwatch = this.hub.watch(execution.id, (append) =>
+        append || this.hub.isClosed ? see(append?.execution) : reread(),
+      );
+      const timer = setTimerFor(now() + waitMs, finish);
+      if (!isNew) reread();
+    });
+  }
+}

@@ -1,0 +1,111 @@
+import { createHash } from "node:crypto";
+import { LRUCache } from "lru-cache";
+import type { ExecutionMode } from "../../engine/records.js";
+import { StepgraphError } from "../../errors/stepgraph-error.js";
+import { checkInput } from "../../graph/check-input.js";
+import type { Execution, ExecutionStore } from "../../store/executions.js";
+import { isId, newId } from "../../store/ids.js";
+import type { Json } from "../../values/json.js";
+import type { Limits } from "../../values/limits.js";
+import { Fenced } from "../commit/group-commit.js";
+import { isDuplicateKey, type Residents } from "../residents.js";
+import type { Secrets } from "./secrets.js";
+import type { Version, Versions } from "./versions.js";
+import { assertRunnable, type Workflow, type Workflows } from "./workflows.js";
+
+export interface Start {
+  tenant: string;
+  workflowId: string;
+  mode: ExecutionMode;
+  input: Json;
+  trigger: Json;
+  idempotencyKey?: string;
+}
+
+export interface Started {
+  execution: Execution;
+  /** False where the execution was there already, so that it may have moved on since this snapshot. */
+  isNew: boolean;
+}
+
+export interface StarterOptions {
+  store: ExecutionStore;
+  workflows: Workflows;
+  versions: Versions;
+  secrets: Secrets;
+  residents: Residents;
+  limits: Limits;
+}
+
+/** A key may be any text; its digest fits an index. */
+function digestOf(key: string): string {
+  return createHash("sha256").update(key, "utf16le").digest().toString("base64url", 0, 18);
+}
+
+/**
+ * Starts executions without reading the workflow each time. The version comes from the workflow as last seen, and the
+ * first commit checks that it hasn't changed since. Nothing has been reported or called by then, so a start that guessed
+ * wrong simply begins again.
+ */
+export class Starter {
+  private readonly lastSeen = new LRUCache<string, Workflow>({ max: 10_000 });
+
+  constructor(private readonly options: StarterOptions) {}
+
+  async start(start: Start): Promise<Started> {
+    const { store, workflows } = this.options;
+    const { tenant, workflowId } = start;
+    if (start.idempotencyKey === "") throw new StepgraphError("BAD_USER_INPUT", "`idempotencyKey` must not be empty.");
+    const key = start.idempotencyKey === undefined || !isId(workflowId) ? undefined : digestOf(start.idempotencyKey);
+
+    for (;;) {
+      const earlier = key === undefined ? undefined : await store.findByIdempotencyKey(tenant, workflowId, key);
+      if (earlier) return { execution: earlier, isNew: false };
+
+      const seen = this.lastSeen.get(workflowId);
+      const workflow = seen?.tenant === tenant ? seen : await workflows.get({ tenant, id: workflowId });
+      if (workflow !== seen) this.lastSeen.set(workflowId, workflow);
+      const id = newId();
+      try {
+        return { execution: await this.launch(id, workflow, start, key), isNew: true };
+      } catch (error) {
+        const isRefusal = error instanceof StepgraphError && error.code !== "UNAVAILABLE";
+        const mayBeStale = error instanceof Fenced || (isRefusal && workflow === seen);
+        if (!mayBeStale && !(key !== undefined && isDuplicateKey(error))) throw error;
+        this.lastSeen.delete(workflowId);
+        // A commit whose reply was lost may have been taken over before it was sent again.
+        const stored = error instanceof Fenced ? await store.find({ tenant, id }) : undefined;
+        if (stored) return { execution: stored, isNew: false };
+      }
+    }
+  }
+
+  private async launch(id: string, workflow: Workflow, start: Start, idempotencyKey?: string): Promise<Execution> {
+    const { secrets, residents, limits } = this.options;
+    const { tenant, workflowId, mode, input, trigger } = start;
+    const version = await this.versionFor(workflow, mode);
+    assertRunnable(version);
+    const { plan } = version;
+    checkInput(plan, input, limits);
+    return residents.launch({
+      id,
+      tenant,
+      workflowId,
+      version: version.number,
+      mode,
+      plan,
+      secrets: await secrets.readFor(tenant, plan),
+      admission: { revision: workflow.revision, idempotencyKey },
+      input,
+      trigger,
+    });
+  }
+
+  private versionFor({ tenant, id, latestVersion, publishedVersion }: Workflow, mode: ExecutionMode): Promise<Version> {
+    const number = mode === "PRODUCTION" ? publishedVersion : latestVersion;
+    if (number === null) {
+      throw new StepgraphError("CONFLICT", "The workflow is not published. Publish it, or start it in MANUAL mode.");
+    }
+    return this.options.versions.get({ tenant, workflowId: id, number });
+  }
+}

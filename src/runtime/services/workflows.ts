@@ -1,0 +1,149 @@
+import { createHash } from "node:crypto";
+import { notFound, StepgraphError } from "../../errors/stepgraph-error.js";
+import { type Compiled, checkDocumentLimits, compile } from "../../graph/compile.js";
+import type { Diagnostic } from "../../graph/diagnostic.js";
+import type { NodeRegistry } from "../../graph/node-registry.js";
+import type { Plan } from "../../graph/plan.js";
+import { isId, type Ref } from "../../store/ids.js";
+import type { NewVersion, WorkflowRow, WorkflowStore } from "../../store/workflows.js";
+import type { Json } from "../../values/json.js";
+import type { Limits } from "../../values/limits.js";
+import { type Page, type PageRequest, readPage } from "./page.js";
+import type { Version, Versions } from "./versions.js";
+
+export type Workflow = WorkflowRow;
+
+/** `workflow` is undefined where the document was refused; `diagnostics` says why. */
+export interface Saved {
+  workflow: Workflow | undefined;
+  diagnostics: Diagnostic[];
+}
+
+export interface SaveOptions {
+  publish?: boolean;
+  /** The save is refused with CONFLICT unless this is still the latest version. */
+  baseVersion?: number;
+}
+
+/** Throws unless the version can run with the node types that this process has. */
+export function assertRunnable({ plan, number }: Version): void {
+  if (plan.runnable) return;
+  const reasons = plan.diagnostics.filter(({ severity }) => severity === "ERROR").slice(0, 3);
+  const message = `Version ${number} of the workflow no longer fits its node types.`;
+  throw new StepgraphError("CONFLICT", [message, ...reasons.map((reason) => reason.message)].join(" "));
+}
+
+export class Workflows {
+  constructor(
+    private readonly store: WorkflowStore,
+    private readonly versions: Versions,
+    private readonly registry: NodeRegistry,
+    private readonly limits: Limits,
+  ) {}
+
+  find(ref: Ref): Promise<Workflow | undefined> {
+    return this.store.find(ref);
+  }
+
+  async get(ref: Ref): Promise<Workflow> {
+    const workflow = await this.store.find(ref);
+    if (workflow === undefined) throw notFound("workflow", ref.id);
+    return workflow;
+  }
+
+  /** Newest first. `search` is a part of the name, in any letter case. */
+  list(tenant: string, request: PageRequest & { search?: string | null }): Promise<Page<Workflow>> {
+    const search = request.search ?? undefined;
+    return readPage<Workflow>(request, {
+      kind: "workflow",
+      keyOf: ({ id }) => id,
+      isKey: isId,
+      // No name holds a NUL, and PostgreSQL would refuse to look for one.
+      read: async (limit, before) => (search?.includes("\0") ? [] : this.store.list(tenant, { limit, before, search })),
+    });
+  }
+
+  /** Newest first. */
+  listVersions({ tenant, id, latestVersion }: Workflow, request: PageRequest): Promise<Page<Version>> {
+    return readPage<Version>(request, {
+      kind: "version",
+      keyOf: ({ number }) => String(number),
+      isKey: (key) => /^[1-9]\d{0,8}$/.test(key),
+      read: (limit, key) => {
+        const newest = Math.min(latestVersion, Number(key ?? Infinity) - 1);
+        const numbers = Array.from({ length: Math.min(limit, newest) }, (_, index) => newest - index);
+        return Promise.all(numbers.map((number) => this.versions.get({ tenant, workflowId: id, number })));
+      },
+    });
+  }
+
+  validate(document: Json): Diagnostic[] {
+    return this.compile(document).diagnostics;
+  }
+
+  create(tenant: string, document: Json, { publish = false }: SaveOptions = {}): Promise<Saved> {
+    return this.save(document, publish, (version) => this.store.create(tenant, version));
+  }
+
+  async update(ref: Ref, document: Json, { publish = false, baseVersion }: SaveOptions = {}): Promise<Saved> {
+    await this.get(ref);
+    return this.save(document, publish, async (version) => {
+      const workflow = await this.store.addVersion(ref, version, baseVersion);
+      if (workflow) return workflow;
+      const { latestVersion } = await this.get(ref);
+      const message = `The latest version is ${latestVersion}, not ${baseVersion}. Load it and make the change again.`;
+      throw new StepgraphError("CONFLICT", message);
+    });
+  }
+
+  /** Publishes that version, or the latest. */
+  async publish(ref: Ref, number?: number): Promise<Workflow> {
+    const { latestVersion } = await this.get(ref);
+    const version = await this.versions.find({
+      tenant: ref.tenant,
+      workflowId: ref.id,
+      number: number ?? latestVersion,
+    });
+    if (version === undefined) {
+      throw new StepgraphError("NOT_FOUND", `The workflow has no version ${number}; its latest is ${latestVersion}.`);
+    }
+    assertRunnable(version);
+    return (await this.store.publish(ref, version.number)) ?? this.get(ref);
+  }
+
+  /** Publishes a file's document under a key. While the file stays the same, changes made through the API stand. */
+  async load(tenant: string, key: string, document: Json): Promise<Saved> {
+    const loadedDigest = createHash("sha256").update(JSON.stringify(document)).digest("base64url");
+    const existing = await this.store.findByKey(tenant, key);
+    if (existing?.loadedDigest === loadedDigest) return { workflow: existing, diagnostics: [] };
+    const saved = await this.save(document, true, (version) =>
+      existing
+        ? this.store.addVersion(existing, { ...version, loadedDigest }, existing.latestVersion)
+        : this.store.create(tenant, { ...version, loadedDigest }, key),
+    );
+    const lostRace = saved.workflow === undefined && saved.diagnostics.every(({ severity }) => severity !== "ERROR");
+    return lostRace ? this.load(tenant, key, document) : saved;
+  }
+
+  private compile(document: Json): Compiled {
+    checkDocumentLimits(document, this.limits);
+    return compile(document, this.registry);
+  }
+
+  private async save(
+    document: Json,
+    publish: boolean,
+    write: (version: NewVersion) => Promise<Workflow | undefined>,
+  ): Promise<Saved> {
+    const { plan, diagnostics } = this.compile(document);
+    if (!plan?.runnable) return { workflow: undefined, diagnostics };
+    const text = JSON.stringify(document);
+    const workflow = await write({ name: plan.document.name, document: text, publish });
+    if (workflow) this.remember(workflow, text, plan);
+    return { workflow, diagnostics };
+  }
+
+  private remember({ tenant, id, latestVersion, updatedAt }: Workflow, document: string, plan: Plan): void {
+    this.versions.remember({ tenant, workflowId: id, number: latestVersion, createdAt: updatedAt, document }, plan);
+  }
+}

@@ -1,0 +1,152 @@
+import { and, desc, eq, inArray, isNotNull, lt, lte, min, ne, notInArray, sql } from "drizzle-orm";
+import { END_STATUSES, type Ended, type ExecutionMode, type ExecutionStatus, type Paused } from "../engine/records.js";
+import { batched, batchedByRef, groupRows } from "./batching.js";
+import type { Database } from "./database.js";
+import type { Ref } from "./ids.js";
+import { executions } from "./tables.js";
+
+/** An execution as of one commit. Whatever is read of its journal through it stops at that commit. */
+export interface Execution extends Ref {
+  workflowId: string;
+  version: number;
+  mode: ExecutionMode;
+  status: ExecutionStatus;
+  /** The number of records in its journal. */
+  position: number;
+  lastSeq: number;
+  /** In milliseconds since 1970. */
+  startedAt: number;
+  finishedAt: number | null;
+  /** Its last record, where the one who made this snapshot had it at hand. It saves a read. */
+  last?: Ended | Paused;
+}
+
+export interface ExecutionQuery {
+  tenant: string;
+  limit: number;
+  before?: string;
+  workflowId?: string;
+  status?: readonly ExecutionStatus[];
+}
+
+export interface Claim {
+  execution: Execution;
+  epoch: number;
+}
+
+type Row = Omit<typeof executions.$inferSelect, "owner" | "wakeAt" | "epoch" | "idempotencyKey">;
+
+function toExecution(row: Row): Execution {
+  const { id, tenant, workflowId, version, mode, status, position, lastSeq } = row;
+  const [startedAt, finishedAt] = [row.startedAt.getTime(), row.finishedAt?.getTime() ?? null];
+  return { id, tenant, workflowId, version, mode, status, position, lastSeq, startedAt, finishedAt };
+}
+
+export class ExecutionStore {
+  readonly find: (ref: Ref) => Promise<Execution | undefined>;
+  /** Takes an unfinished execution over under a new epoch, which fences its last owner out. */
+  readonly claim: (ref: Ref) => Promise<Claim | undefined>;
+  private readonly listOfWorkflow: (query: ExecutionQuery) => Promise<Execution[]>;
+
+  constructor(
+    private readonly database: Database,
+    private readonly instance: string,
+  ) {
+    const { orm } = database;
+    this.find = batchedByRef(executions, async (where) =>
+      (await orm.select().from(executions).where(where)).map(toExecution),
+    );
+    const claimRow = batchedByRef(executions, (where) =>
+      orm
+        .update(executions)
+        .set({ owner: instance, wakeAt: null, epoch: sql`${executions.epoch} + 1` })
+        .where(and(where, notInArray(executions.status, [...END_STATUSES])))
+        .returning(),
+    );
+    this.claim = async (ref) => {
+      const row = await claimRow(ref);
+      return row && { execution: toExecution(row), epoch: row.epoch };
+    };
+    this.listOfWorkflow = batched((queries) => this.selectOfWorkflows(queries));
+  }
+
+  /** Newest first. */
+  async list(query: ExecutionQuery): Promise<Execution[]> {
+    if (query.workflowId !== undefined) return this.listOfWorkflow(query);
+    const { tenant, limit, before, status } = query;
+    const where = and(
+      eq(executions.tenant, tenant),
+      before === undefined ? undefined : lt(executions.id, before),
+      status && inArray(executions.status, status),
+    );
+    const rows = await this.database.orm
+      .select()
+      .from(executions)
+      .where(where)
+      .orderBy(desc(executions.id))
+      .limit(limit);
+    return rows.map(toExecution);
+  }
+
+  async findByIdempotencyKey(tenant: string, workflowId: string, key: string): Promise<Execution | undefined> {
+    const where = and(
+      eq(executions.workflowId, workflowId),
+      eq(executions.idempotencyKey, key),
+      eq(executions.tenant, tenant),
+    );
+    const [row] = await this.database.orm.select().from(executions).where(where);
+    return row && toExecution(row);
+  }
+
+  /** Of all tenants: the executions that another process was running. */
+  listOrphans(): Promise<Ref[]> {
+    return this.database.orm
+      .select({ tenant: executions.tenant, id: executions.id })
+      .from(executions)
+      .where(and(isNotNull(executions.owner), ne(executions.owner, this.instance)));
+  }
+
+  /** Of all tenants: the executions whose timer is due. */
+  listDue(now: number, limit: number): Promise<Ref[]> {
+    return this.database.orm
+      .select({ tenant: executions.tenant, id: executions.id })
+      .from(executions)
+      .where(lte(executions.wakeAt, new Date(now)))
+      .orderBy(executions.wakeAt)
+      .limit(limit);
+  }
+
+  /** Infinity if no execution has a timer. */
+  async nextWakeTime(): Promise<number> {
+    const [row] = await this.database.orm.select({ at: min(executions.wakeAt) }).from(executions);
+    return row?.at?.getTime() ?? Infinity;
+  }
+
+  private async selectOfWorkflows(queries: readonly ExecutionQuery[]): Promise<Execution[][]> {
+    const { orm } = this.database;
+    const wanted = JSON.stringify(
+      queries.map((query, i) => ({ i, t: query.tenant, w: query.workflowId, b: query.before, s: query.status })),
+    );
+    const page = orm
+      .select()
+      .from(executions)
+      .where(
+        sql`${executions.workflowId} = wanted.w and ${executions.tenant} = wanted.t
+          and ${executions.id} < coalesce(wanted.b, 'ffffffff-ffff-ffff-ffff-ffffffffffff')
+          and (wanted.s is null or ${executions.status} = any(wanted.s))`,
+      )
+      .orderBy(desc(executions.id))
+      .limit(Math.max(...queries.map((query) => query.limit)))
+      .as("page");
+    const { id, tenant, workflowId, version, mode, status, position, lastSeq, startedAt, finishedAt } = page;
+    const row = { id, tenant, workflowId, version, mode, status, position, lastSeq, startedAt, finishedAt };
+    const rows = await orm
+      .select({ index: sql<number>`wanted.i`, row })
+      .from(sql`json_to_recordset(${wanted}::text::json) as wanted(i int, t text, w uuid, b uuid, s text[])`)
+      .crossJoinLateral(page)
+      .orderBy(desc(page.id));
+    return groupRows(queries, rows, (row) => row.index).map((group, index) =>
+      group.slice(0, queries[index]?.limit).map(({ row }) => toExecution(row)),
+    );
+  }
+}

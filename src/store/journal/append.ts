@@ -1,0 +1,61 @@
+import { isEvent, type JournalRecord } from "../../engine/records.js";
+import type { Execution } from "../executions.js";
+import { type Cursor, encodeChunk } from "./codec.js";
+import type { Packer, ValueRow } from "./packer.js";
+import { tagsOf, UNTAGGED_RECORDS } from "./tags.js";
+
+/** Bounds what must be parsed to read one record. */
+const CHUNK_RECORDS = 256;
+
+/** What only an execution's first commit has to pass. */
+export interface Admission {
+  /** The revision of the workflow from which its version was chosen. */
+  revision: number;
+  idempotencyKey: string | undefined;
+}
+
+/** One execution's share of a commit. */
+export interface Append {
+  /** As it is after these records. */
+  execution: Execution;
+  epoch: number;
+  /** Whether this instance goes on running it. */
+  owned: boolean;
+  wakeAt: number | undefined;
+  admission: Admission | undefined;
+  from: Cursor;
+  records: JournalRecord[];
+}
+
+export interface ChunkRow extends Cursor {
+  tags: string[] | undefined;
+  text: string;
+}
+
+export interface EncodedAppend {
+  append: Append;
+  chunks: ChunkRow[];
+  values: ValueRow[];
+  /** In characters. */
+  size: number;
+}
+
+export function encodeAppend(append: Append, packer: Packer): EncodedAppend {
+  const chunks: ChunkRow[] = [];
+  let size = 0;
+  let { from } = append;
+  for (let first = 0; first < append.records.length; first += CHUNK_RECORDS) {
+    const records = append.records.slice(first, first + CHUNK_RECORDS);
+    const position = from.position + records.length;
+    let { seq } = from;
+    for (const record of records) if (isEvent(record)) seq++;
+    const tags = position > UNTAGGED_RECORDS ? tagsOf(from, records) : undefined;
+    const chunk = { position, seq, tags, text: encodeChunk(from, records, packer.pack) };
+    chunks.push(chunk);
+    size += chunk.text.length;
+    from = chunk;
+  }
+  const values = packer.takeRows();
+  for (const value of values) size += value.text.length;
+  return { append, chunks, values, size };
+}
