@@ -72,9 +72,8 @@ export class History {
     const changes = await Promise.all(
       lastAssignments(assignments).map((packed) => this.values.unpack(execution, packed)),
     );
-    return changes.reduce<JsonObject>(
-      (all, change) => ({ ...all, ...(change as JsonObject) }),
-      plan.document.variables,
+    return Object.fromEntries(
+      [plan.document.variables, ...changes].flatMap((each) => Object.entries(each as JsonObject)),
     );
   }
 
