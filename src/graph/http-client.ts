@@ -1,10 +1,22 @@
+export interface AbortListener {
+  handleEvent(): void;
+}
+
+/** The part of an `AbortSignal` that a request needs. Making a real one costs a third as much as a whole call. */
+export interface Cancellation {
+  readonly reason: unknown;
+  throwIfAborted(): void;
+  addEventListener(type: "abort", listener: AbortListener): void;
+  removeEventListener(type: "abort", listener: AbortListener): void;
+}
+
 export interface HttpRequest {
   url: URL;
   method: string;
   /** Names in lower case. */
   headers: Record<string, string>;
   body?: string | Uint8Array;
-  signal: AbortSignal;
+  signal: Cancellation;
 }
 
 export interface HttpReply {

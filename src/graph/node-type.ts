@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Json, JsonObject } from "../values/json.js";
 import type { DataType } from "./data-type.js";
-import type { HttpClient } from "./http-client.js";
+import type { Cancellation, HttpClient } from "./http-client.js";
 
 /**
  * How the strings of a config field are read, given as `.meta({ template })` on its schema.
@@ -49,6 +49,8 @@ export interface NodeContext<Config> {
   readonly idempotencyKey: string;
   /** Aborts on a timeout or a stop. */
   readonly signal: AbortSignal;
+  /** A cheaper stand-in for `signal`, which `http` takes. */
+  readonly cancellation: Cancellation;
   readonly http: HttpClient;
   /** Evaluates a field whose schema has `.meta({ deferred: true })`, such as `["cases", 0, "condition"]`. */
   evaluate(...path: (string | number)[]): Json;

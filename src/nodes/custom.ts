@@ -45,7 +45,7 @@ function withCopies(context: Context): Context {
     once(() => context.inputs),
     once(() => context.variables),
   ];
-  const { executionId, nodeId, attempt, startedAt, idempotencyKey, http } = context;
+  const { executionId, nodeId, attempt, startedAt, idempotencyKey, cancellation, http } = context;
   return {
     config: structuredClone(context.config),
     get input(): Json {
@@ -65,6 +65,7 @@ function withCopies(context: Context): Context {
     attempt,
     startedAt,
     idempotencyKey,
+    cancellation,
     http,
     evaluate: (...path) => structuredClone(context.evaluate(...path)),
     take: (port) => context.take(port),

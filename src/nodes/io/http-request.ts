@@ -30,13 +30,13 @@ export function checkRequest({ url, method }: JsonObject, isSet: (field: string)
 }
 
 /** Throws `http.request` for a config that makes no valid request. */
-export function buildRequest({ config, idempotencyKey, signal }: NodeContext<HttpConfig>): HttpRequest {
+export function buildRequest({ config, idempotencyKey, cancellation }: NodeContext<HttpConfig>): HttpRequest {
   const url = parseUrl(config.url);
   if (url === undefined) throw new NodeError("http.request", BAD_URL);
   if (config.query !== undefined) addQuery(url, config.query);
 
   const headers: HttpRequest["headers"] = { "user-agent": "Stepgraph", accept: "application/json, */*;q=0.8" };
-  const request: HttpRequest = { url, method: "GET", headers, body: undefined, signal };
+  const request: HttpRequest = { url, method: "GET", headers, body: undefined, signal: cancellation };
   setBody(request, config);
   const method = config.method?.toUpperCase() ?? (request.body === undefined ? "GET" : "POST");
   request.method = method;

@@ -92,7 +92,7 @@ export class Attempt {
     if (timeoutMs !== undefined) {
       this.timer = setTimeout(() => {
         const error = new NodeError("node.timeout", `The node took longer than ${timeoutMs} ms.`, { retryable: true });
-        context.abort(error);
+        context.cancellation.abort(error);
         settle(() => this.fail(error));
       }, timeoutMs);
     }
@@ -101,7 +101,7 @@ export class Attempt {
 
   /** Aborts the node. Whatever it gives afterwards is dropped. */
   cancel(): void {
-    if (this.end()) this.context?.abort(new Error("The execution was stopped."));
+    if (this.end()) this.context?.cancellation.abort(new Error("The execution was stopped."));
   }
 
   /** Whether this is the first ending. */

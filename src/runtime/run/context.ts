@@ -7,6 +7,7 @@ import type { HttpClient } from "../../graph/http-client.js";
 import type { NodeContext } from "../../graph/node-type.js";
 import { type Json, type JsonObject, setOwn } from "../../values/json.js";
 import { formatPath } from "../../values/path.js";
+import { AttemptAbort } from "./abort.js";
 
 const MAX_LOG_LINES = 200;
 const MAX_LOG_LINE_LENGTH = 2000;
@@ -17,7 +18,7 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
   assigned: JsonObject | undefined;
   wakeAt = 0;
   logs: string[] | undefined;
-  private controller: AbortController | undefined;
+  private abortState: AttemptAbort | undefined;
 
   constructor(
     readonly config: Record<string, unknown>,
@@ -63,14 +64,13 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
     return `${this.state.identity.id}-${this.task.run}`;
   }
 
-  get signal(): AbortSignal {
-    this.controller ??= new AbortController();
-    return this.controller.signal;
+  get cancellation(): AttemptAbort {
+    this.abortState ??= new AttemptAbort();
+    return this.abortState;
   }
 
-  abort(reason: Error): void {
-    this.controller ??= new AbortController();
-    this.controller.abort(reason);
+  get signal(): AbortSignal {
+    return this.cancellation.signal;
   }
 
   evaluate(...path: (string | number)[]): Json {
