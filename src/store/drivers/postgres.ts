@@ -1,11 +1,12 @@
 import postgres, { type Options, type Sql } from "postgres";
 import { messageOf, StepgraphError } from "../../errors/stepgraph-error.js";
 import type { Database, DatabaseOptions } from "../database.js";
-import { queryThrough } from "./client-database.js";
 import { codeOf, isTransient } from "./errors.js";
 import { migrate, readMigrations } from "./migrate.js";
+import { PREPARED_SETTINGS, statementsOn } from "./statements.js";
 
 type ClientOptions = Options<Record<string, never>>;
+type SessionSettings = Record<string, string>;
 
 /** Times are in seconds. A parameter of the same name in the URL overrides each. */
 const POOL_DEFAULTS = {
@@ -18,32 +19,53 @@ const POOL_DEFAULTS = {
   query_timeout: 60,
 };
 
+const PREPARED_CONNECTIONS = 4;
+
+/** Drizzle parses timestamps from their ISO text. A pooler such as PgBouncer accepts little more than this. */
+const PLAIN_SESSION: SessionSettings = { DateStyle: "ISO", TimeZone: "UTC" };
+/** No commit is acknowledged before it is on disk, whatever the server's default. */
+const DURABLE_SESSION: SessionSettings = { ...PLAIN_SESSION, synchronous_commit: "on" };
+
 const URL_FORM = "postgres://user:password@host:5432/database";
 const HOST = String.raw`(?:\[[^\]/?@]+\]|[^\s:,/?@]*)(?::\d{1,5})?`;
 // A password with a bare / or ? would be read as a host or a database, and then be shown: no @ may follow the host.
 const URL_PATTERN = new RegExp(`^postgres(?:ql)?://(?:[^/?]*@)?${HOST}(?:,${HOST})*(?:[/?][^@]*)?$`, "i");
 
-export async function openPostgres(url: string, options: DatabaseOptions): Promise<Database> {
-  const client = await connectAndMigrate(url.trim());
-  return { kind: "postgres", ...queryThrough(client, options), close: () => client.end({ timeout: 5 }) };
+export async function openPostgres(rawUrl: string, options: DatabaseOptions): Promise<Database> {
+  const url = rawUrl.trim();
+  const connection = await prepareServer(url, DURABLE_SESSION);
+  const client = createClient(url, { connection });
+  // A pool of their own also keeps commits from waiting behind slow reads and open transactions.
+  const preparedClient =
+    connection === DURABLE_SESSION
+      ? createClient(url, { connection: { ...connection, ...PREPARED_SETTINGS }, max: PREPARED_CONNECTIONS })
+      : undefined;
+  return {
+    kind: "postgres",
+    ...statementsOn(client, options, preparedClient),
+    close: async () => {
+      await Promise.all([client.end({ timeout: 5 }), preparedClient?.end({ timeout: 5 })]);
+    },
+  };
 }
 
-async function connectAndMigrate(url: string): Promise<Sql> {
-  // Drizzle parses timestamps from their ISO text, and no commit may be acknowledged before it is on disk.
-  const connection = { DateStyle: "ISO", TimeZone: "UTC", synchronous_commit: "on" };
+/** Checks and migrates the database. Gives the session settings that the server accepted. */
+async function prepareServer(url: string, connection: SessionSettings): Promise<SessionSettings> {
   // A migration, or the wait for another process's, may take longer than any query should.
-  const migrator = createClient(url, { connection, max: 1, query_timeout: 0 });
-  const place = describe(migrator);
+  const client = createClient(url, { connection, max: 1, query_timeout: 0 });
+  const place = describe(client);
   try {
-    await checkServer(migrator, place);
-    await migrate(migrator, await readMigrations(), place);
+    await checkServer(client, place);
+    await migrate(client, await readMigrations(), place);
+    return connection;
   } catch (error) {
     if (error instanceof StepgraphError) throw error;
-    throw new StepgraphError("UNAVAILABLE", `Cannot use ${place}: ${explain(error, migrator)}`, { cause: error });
+    const isPooler = messageOf(error).includes("unsupported startup parameter");
+    if (isPooler && connection !== PLAIN_SESSION) return prepareServer(url, PLAIN_SESSION);
+    throw new StepgraphError("UNAVAILABLE", `Cannot use ${place}: ${explain(error, client)}`, { cause: error });
   } finally {
-    await migrator.end({ timeout: 0 });
+    await client.end({ timeout: 0 });
   }
-  return createClient(url, { connection });
 }
 
 function createClient(url: string, options: ClientOptions): Sql {
@@ -69,17 +91,26 @@ function describe({ options }: Sql): string {
 }
 
 async function checkServer(client: Sql, place: string): Promise<void> {
-  const [server] = await client<{ encoding: string; readOnly: string }[]>`
-    select current_setting('server_encoding') as encoding, current_setting('transaction_read_only') as "readOnly"`;
-  if (server?.encoding !== "UTF8") {
+  const [server] = await client<[{ encoding: string; readOnly: string; synchronous: string }]>`
+    select current_setting('server_encoding') as encoding,
+           current_setting('transaction_read_only') as "readOnly",
+           current_setting('synchronous_commit') as synchronous`;
+  if (server.encoding !== "UTF8") {
     throw new StepgraphError(
       "BAD_USER_INPUT",
-      `Cannot use ${place}: its encoding is ${server?.encoding}, which cannot hold every text. ` +
+      `Cannot use ${place}: its encoding is ${server.encoding}, which cannot hold every text. ` +
         "Make one with: CREATE DATABASE stepgraph ENCODING 'UTF8' TEMPLATE template0",
     );
   }
   if (server.readOnly === "on") {
     throw new StepgraphError("UNAVAILABLE", `Cannot use ${place}: it is read-only. Point the URL at the primary.`);
+  }
+  if (server.synchronous === "off") {
+    throw new StepgraphError(
+      "UNAVAILABLE",
+      `Cannot use ${place}: synchronous_commit is off and a pooler keeps it so, which loses commits in a crash. ` +
+        "Connect directly, or run: ALTER ROLE CURRENT_USER SET synchronous_commit = on",
+    );
   }
 }
 

@@ -104,6 +104,25 @@ describe("a prepared statement", () => {
     expect(rows.at(-1)?.[1]).toBe("20");
   });
 
+  test("keeps one plan for all values, unlike the statements around it", async () => {
+    const mode = sql`select current_setting('plan_cache_mode') as mode`;
+    expect(await database.prepare(mode)({})).toEqual([["force_generic_plan"]]);
+    expect(await database.orm.execute(mode)).toEqual([{ mode: "auto" }]);
+  });
+
+  test("stops scanning a table that has grown since it was planned", async () => {
+    await database.orm.execute(sql`create table growing (id int primary key) with (autovacuum_enabled = off)`);
+    await database.orm.execute(sql`insert into growing values (0)`);
+    await database.orm.execute(sql`analyze growing`);
+    // The subquery runs first, and the count of scans is read at once, before the session can hand it in.
+    const scans = sql`pg_stat_get_xact_numscans('growing_pkey'::regclass)::text`;
+    const find = database.prepare(sql`select (select id::text from growing where id = ${value}::int), ${scans}`);
+    expect(await find({ value: "0" })).toEqual([["0", "0"]]);
+    await database.orm.execute(sql`insert into growing select generate_series(1, 5000)`);
+    for (let call = 0; call < 260; call++) await find({ value: "0" });
+    expect(Number((await find({ value: "0" }))[0]?.[1])).toBeGreaterThan(0);
+  });
+
   test("rejects when a value is missing", async () => {
     await expect(database.prepare(sql`select ${value}::text`)({})).rejects.toThrow(/value/i);
   });

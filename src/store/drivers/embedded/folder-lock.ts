@@ -13,7 +13,7 @@ import { codeOf } from "../errors.js";
 
 export type Unlock = () => Promise<void>;
 
-const ATTEMPTS = 5;
+const ATTEMPTS = 6;
 /** macOS allows 103 bytes in a socket's path, and Linux 107. */
 const MAX_SOCKET_PATH = 103;
 
@@ -26,7 +26,7 @@ export async function lockFolder(folder: string): Promise<Unlock | undefined> {
     const unlock = await contend(sockets);
     if (unlock !== undefined || attempt === ATTEMPTS) return unlock;
     // Two that start together may both withdraw.
-    await sleep(10 + Math.random() * 60);
+    await sleep(Math.random() * 30 * attempt);
   }
 }
 
@@ -87,7 +87,8 @@ async function lockByPipe(folder: string): Promise<Unlock | undefined> {
 
 async function listen(path: string): Promise<Server> {
   // Without `exclusive`, the workers of a cluster would share one socket that their primary holds.
-  const server = createServer((socket) => socket.destroy()).listen({ path, exclusive: true });
+  // Without `writableAll`, the folder's owner could not try a socket that a killed root process left behind.
+  const server = createServer((socket) => socket.destroy()).listen({ path, exclusive: true, writableAll: true });
   await once(server, "listening");
   return server.unref();
 }

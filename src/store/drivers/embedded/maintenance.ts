@@ -16,7 +16,7 @@ export function startMaintenance(client: Sql, onError?: (error: unknown) => void
 
   async function round(): Promise<void> {
     const { position, bytes } = await logState(client);
-    if (position !== lastPosition) await vacuumChangedTables(client);
+    if (position !== lastPosition) await vacuumChangedTables(client, lastPosition === undefined);
     lastPosition = position;
     const isOverdue = position !== checkpointed.position && performance.now() - checkpointed.time > CHECKPOINT_MS;
     if (bytes > CHECKPOINT_BYTES || isOverdue) {
@@ -56,14 +56,18 @@ async function logState(client: Sql): Promise<LogState> {
   return state;
 }
 
-/** A table is due when a fifth of it has changed, so the cost stays in proportion, or before its row ids wrap around. */
-async function vacuumChangedTables(client: Sql): Promise<void> {
+/**
+ * A table is due when a fifth of it has changed, so the cost stays in proportion, or before transaction ids wrap around.
+ * PGlite forgets its counts of changed rows when it stops, so the first round goes by how far the files have grown.
+ */
+async function vacuumChangedTables(client: Sql, isFirstRound: boolean): Promise<void> {
   const tables = await client<{ name: string }[]>`
     select oid::regclass::text as name
     from pg_class
     where relkind in ('r', 't')
       and (
         greatest(pg_stat_get_mod_since_analyze(oid), pg_stat_get_dead_tuples(oid)) > 500 + reltuples / 5
+        or (${isFirstRound} and pg_relation_size(oid) / 8192 > 16 + relpages * 1.2)
         or age(relfrozenxid) > current_setting('vacuum_freeze_table_age')::int
       )`;
   for (const { name } of tables) await client.unsafe(`vacuum (analyze) ${name}`);

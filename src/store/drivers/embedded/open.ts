@@ -3,8 +3,8 @@ import { mkdir } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { messageOf, StepgraphError } from "../../../errors/stepgraph-error.js";
 import type { Database, DatabaseOptions } from "../../database.js";
-import { queryThrough } from "../client-database.js";
 import { migrate, readMigrations } from "../migrate.js";
+import { statementsOn } from "../statements.js";
 import { createDatabase, flushFolder } from "./first-boot.js";
 import { lockFolder, type Unlock } from "./folder-lock.js";
 import { startMaintenance } from "./maintenance.js";
@@ -36,7 +36,7 @@ export async function openEmbedded(dataFolder: string, options: DatabaseOptions)
   let closing: Promise<void> | undefined;
   return {
     kind: "embedded",
-    ...queryThrough(session.client, options),
+    ...statementsOn(session.client, options),
     close(): Promise<void> {
       stopMaintenance();
       closing ??= release();

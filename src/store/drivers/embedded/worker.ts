@@ -13,6 +13,8 @@ const SETTINGS = {
   wal_sync_method: "fsync",
   // The operating system caches the files too, and each megabyte here is cleared at every start.
   shared_buffers: "32MB",
+  // Here this starts no checkpoint: it only caps how much spent log a checkpoint keeps for reuse.
+  max_wal_size: "128MB",
   // ANALYZE holds up every other statement, so it samples 6,000 rows rather than 30,000.
   default_statistics_target: "20",
   log_min_messages: "fatal",

@@ -1,0 +1,77 @@
+// Both drivers reach their database through the same client, so results and errors are alike on both.
+
+import { Placeholder, type SQL } from "drizzle-orm";
+import { PgDialect } from "drizzle-orm/pg-core";
+import { drizzle } from "drizzle-orm/postgres-js";
+import type { Sql } from "postgres";
+import type { Database, DatabaseOptions } from "../database.js";
+
+/**
+ * Session settings for a pool that runs only prepared statements. Left to itself, PostgreSQL plans a statement over
+ * arrays anew at every call, which doubles its cost. Drizzle's statements must not get these: they need their values
+ * to pick an index.
+ */
+export const PREPARED_SETTINGS = { plan_cache_mode: "force_generic_plan", random_page_cost: "1.1" };
+
+/** The same for one transaction, where the session is shared. */
+const APPLY_SETTINGS = `select ${Object.entries(PREPARED_SETTINGS)
+  .map(([name, value]) => `set_config('${name}', '${value}', true)`)
+  .join(", ")}`;
+
+/**
+ * A plan made while a table was small scans all of it, and would be kept until the next ANALYZE however large the table
+ * grew. The number is prime so that connections that take turns all get theirs.
+ */
+const CALLS_PER_PLAN = 251;
+
+const TEXT_TYPE = 25;
+const PREPARED = { prepare: true, simple: false };
+
+/** `preparedClient`, if there is one, has `PREPARED_SETTINGS` in all its sessions. */
+export function statementsOn(
+  client: Sql,
+  { onStatement }: DatabaseOptions,
+  preparedClient?: Sql,
+): Pick<Database, "orm" | "prepare"> {
+  const pool = preparedClient ?? client;
+  const setup = preparedClient ? [] : [APPLY_SETTINGS];
+  let calls = 0;
+
+  async function send(text: string, parameters: unknown[]): Promise<(string | null)[][]> {
+    const query = pool.unsafe(text, parameters as never[], PREPARED).values();
+    const before = ++calls % CALLS_PER_PLAN === 0 ? [...setup, "discard plans"] : setup;
+    if (before.length > 0) {
+      // A batch is one round trip and one transaction. It settles each of its queries.
+      await pool.batch([...before.map((other) => pool.unsafe(other, [], PREPARED)), query as never]);
+    }
+    return query;
+  }
+
+  return {
+    orm: drizzle(client, { logger: onStatement ? { logQuery: (text) => onStatement(text) } : false }),
+    prepare: (statement) => {
+      const { text, parameters } = compile(statement);
+      return (values) => {
+        onStatement?.(text);
+        const bound = parameters.map((parameter) =>
+          parameter instanceof Placeholder ? pool.typed(values[parameter.name], TEXT_TYPE) : parameter,
+        );
+        return send(text, bound);
+      };
+    },
+  };
+}
+
+/** Gives each placeholder one number however often it is used, so that a large value is sent once. */
+function compile(statement: SQL): { text: string; parameters: unknown[] } {
+  const parameters: unknown[] = [];
+  const dialect = new PgDialect();
+  dialect.escapeParam = (_position: number, parameter?: unknown) => {
+    const earlier =
+      parameter instanceof Placeholder
+        ? parameters.findIndex((other) => other instanceof Placeholder && other.name === parameter.name)
+        : -1;
+    return `$${earlier === -1 ? parameters.push(parameter) : earlier + 1}`;
+  };
+  return { text: dialect.sqlToQuery(statement).sql, parameters };
+}
