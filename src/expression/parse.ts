@@ -21,8 +21,10 @@ export interface ParsedText {
   references: Reference[];
 }
 
-/** Bounds the few checks of acorn's that are quadratic, such as that for a repeated parameter. */
+/** These bound what is worse than linear in acorn, such as its check for a repeated parameter, or reading a BigInt. */
 const MAX_TOKENS = 5000;
+const MAX_LENGTH = 100_000;
+const TOO_LONG = "it is longer than 5,000 tokens or 100,000 characters. Split it over several nodes.";
 const WRITE_BRACES = 'To write the braces themselves, use {{ "{{" }}.';
 
 export function parseText(text: string): ParsedText {
@@ -91,8 +93,7 @@ function readExpression(text: string): { node: AnyNode; end: number } {
     allowHashBang: false,
     // The node's own end leaves out the brackets around it.
     onToken: (token) => {
-      if (++tokens > MAX_TOKENS)
-        throw syntaxError(`it is longer than ${MAX_TOKENS} tokens. Split it over several nodes.`);
+      if (++tokens > MAX_TOKENS) throw syntaxError(TOO_LONG);
       end = token.end;
     },
     onComment: (_isBlock, _comment, _start, commentEnd) => {
@@ -100,18 +101,24 @@ function readExpression(text: string): { node: AnyNode; end: number } {
     },
   };
   try {
-    const node = parseExpressionAt(text, 0, options);
+    const node = parseExpressionAt(text.slice(0, MAX_LENGTH), 0, options);
+    if (end >= MAX_LENGTH) throw syntaxError(TOO_LONG);
     return { node, end: text.length - text.slice(end).trimStart().length };
   } catch (error) {
     throw error instanceof Refusal ? error : describeFailure(error, text);
   }
 }
 
+function isAcornError(error: unknown): error is SyntaxError & { pos: number; raisedAt: number } {
+  return error instanceof SyntaxError && "raisedAt" in error;
+}
+
 function describeFailure(error: unknown, text: string): Refusal {
-  // Anything but acorn's own error, which has a position, is the stack running out.
-  if (!(error instanceof SyntaxError && "pos" in error && typeof error.pos === "number")) {
+  // Anything but acorn's own error is the stack running out, which acorn itself catches only in part.
+  if (!isAcornError(error) || error.message.startsWith("Not enough stack")) {
     return syntaxError("it nests too deeply. Split it over several nodes.");
   }
+  if (error.raisedAt >= MAX_LENGTH) return syntaxError(TOO_LONG);
   const problem = error.message.replace(/ \(\d+:\d+\)$/, "");
   if (problem === "Unexpected token") return unexpected(text, error.pos, "a value, an operator or a closing bracket");
   return syntaxError(

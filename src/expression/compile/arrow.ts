@@ -1,6 +1,5 @@
 import type { AnyNode, ArrowFunctionExpression, ObjectPattern, Pattern } from "acorn";
-import { setOwn } from "../../values/json.js";
-import { eachEntry, itemsOf, readKey } from "../operations/access.js";
+import { eachEntry, itemsOf, putEntry, readKey } from "../operations/access.js";
 import { build, charge } from "../operations/budget.js";
 import { toKey } from "../operations/convert.js";
 import { type Callback, Missing, mismatch, type Value, type ValueObject } from "../operations/value.js";
@@ -120,7 +119,7 @@ function omit(source: Value, taken: string[]): ValueObject {
   if (source === null) return rest;
   eachEntry(source, (key, item) => {
     charge(6 + taken.length);
-    if (!taken.includes(key)) setOwn(rest, key, item);
+    if (!taken.includes(key)) putEntry(rest, key, item);
   });
   return rest;
 }

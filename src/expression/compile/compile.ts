@@ -1,8 +1,7 @@
 import type { AnyNode, Literal, LogicalExpression, ObjectExpression, TemplateLiteral } from "acorn";
-import { setOwn } from "../../values/json.js";
 import { isLargeInteger } from "../../values/parse-json.js";
 import { RegexValue } from "../library/regex.js";
-import { addEntry, copyEntries } from "../operations/access.js";
+import { addEntry, copyEntries, putEntry } from "../operations/access.js";
 import { build, joinTexts } from "../operations/budget.js";
 import { toText } from "../operations/convert.js";
 import { BINARY_OPERATORS, UNARY_OPERATORS } from "../operations/operators.js";
@@ -74,7 +73,7 @@ function compileNode(node: AnyNode, context: Context): Evaluator {
       const operate = BINARY_OPERATORS[node.operator];
       if (operate === undefined) throw unsupported(node.operator, node.operator);
       // A remainder or a power of extreme numbers takes as long as many additions.
-      if (node.operator === "%" || node.operator === "**") context.steps += 8;
+      if (node.operator === "%" || node.operator === "**") context.steps += 30;
       const left = context.compile(node.left);
       const right = context.compile(node.right);
       return (scope, slots) => operate(left(scope, slots), right(scope, slots));
@@ -137,8 +136,10 @@ function compileObject(node: ObjectExpression, context: Context): Evaluator {
     const key = staticKey(property.key, property.computed);
     if (key !== undefined) {
       const value = context.compile(property.value);
-      return (object, scope, slots) => setOwn(object, key, value(scope, slots));
+      return (object, scope, slots) => putEntry(object, key, value(scope, slots));
     }
+    // An object with a key never seen before needs a new shape too.
+    context.steps += 50;
     const computed = context.compile(property.key);
     const value = context.compile(property.value);
     return (object, scope, slots) => addEntry(object, computed(scope, slots), value(scope, slots));

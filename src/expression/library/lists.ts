@@ -31,9 +31,10 @@ const sort: Method<Value[]> = (list, _args, callback) => {
   // JavaScript would move these to the end without asking the callback.
   const missing = copy.find((item) => item instanceof Missing);
   if (missing !== undefined) throw mismatch(missing, "a value to sort");
+  if (callback === undefined) return sortAsText(copy);
   return copy.sort((left, right) => {
-    charge(4);
-    return callback === undefined ? compare(toText(left), toText(right)) : toOrder(callback(left, right));
+    charge(3);
+    return toOrder(callback(left, right));
   });
 };
 
@@ -71,6 +72,16 @@ export const LIST_METHODS: Methods<Value[]> = {
   },
 };
 
+function sortAsText(list: Value[]): Value[] {
+  charge(list.length * 8);
+  const keyed = list.map((item) => ({ item, text: toText(item) }));
+  keyed.sort((left, right) => {
+    charge(4);
+    return compare(left.text, right.text);
+  });
+  return build(keyed.map(({ item }) => item));
+}
+
 function mapList(list: Value[], callback: Callback): Value[] {
   charge(list.length);
   return list.map(callback);
@@ -106,7 +117,7 @@ function indexOf(list: Value[], wanted: Argument, from: number, direction: 1 | -
   if (direction === -1 && Math.trunc(from) < -list.length) return -1;
   const first = Math.min(clamp(from, list.length), direction === 1 ? list.length : list.length - 1);
   for (let index = first; index >= 0 && index < list.length; index += direction) {
-    charge(1);
+    charge(2);
     if (strictEquals(list[index] as Value, wanted)) return index;
   }
   return -1;

@@ -43,9 +43,7 @@ export const NUMBER_FUNCTIONS: Record<string, GlobalFunction> = {
   "Math.min": folding(Math.min, Number.POSITIVE_INFINITY),
   "Math.max": folding(Math.max, Number.NEGATIVE_INFINITY),
   "Math.hypot": folding(Math.hypot, 0),
-  ...Object.fromEntries(
-    MATH_OF_ONE.map((name): [string, GlobalFunction] => [`Math.${name}`, ([value]) => Math[name](toNumber(value))]),
-  ),
+  ...Object.fromEntries(MATH_OF_ONE.map((name) => [`Math.${name}`, ofOneNumber(Math[name])])),
 };
 
 export const NUMBER_CONSTANTS: Record<string, number> = {
@@ -74,6 +72,13 @@ function formatting(format: (number: number, args: Value[]) => string): Method<n
     const isExtreme = number !== 0 && Math.abs(Math.log10(Math.abs(number))) > 20;
     charge(text.length * (isExtreme ? 40 : 3));
     return text;
+  };
+}
+
+function ofOneNumber(compute: (number: number) => number): GlobalFunction {
+  return ([value]) => {
+    charge(10);
+    return compute(toNumber(value));
   };
 }
 

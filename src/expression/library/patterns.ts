@@ -1,5 +1,4 @@
-import { setOwn } from "../../values/json.js";
-import { MATCH_FIELDS } from "../operations/access.js";
+import { MATCH_FIELDS, putEntry } from "../operations/access.js";
 import { build, charge, chargePeek, joinTexts } from "../operations/budget.js";
 import { readText, toComparable, toText } from "../operations/convert.js";
 import { type Argument, type Callback, Missing, mismatch, type Value, type ValueObject } from "../operations/value.js";
@@ -78,7 +77,7 @@ function groupValues(match: Match): Value[] {
 function namedGroups(regex: RegexValue, match: Match): Value {
   if (regex.names.size === 0) return NO_GROUPS;
   const groups = build<ValueObject>({});
-  for (const [name, number] of regex.names) setOwn<Value>(groups, name, match.groups[number - 1] ?? UNMATCHED_GROUP);
+  for (const [name, number] of regex.names) putEntry(groups, name, match.groups[number - 1] ?? UNMATCHED_GROUP);
   return groups;
 }
 

@@ -1,11 +1,13 @@
+import { LRUCache } from "lru-cache";
 import { RE2JS, RE2JSException } from "re2js";
-import { charge, chargePeek } from "../operations/budget.js";
+import { charge, chargePeek, once } from "../operations/budget.js";
 import { Special } from "../operations/value.js";
 import { shorten, syntaxError } from "../refusal.js";
 import { findText, type Match } from "./search.js";
 
 const MAX_PATTERN_LENGTH = 1000;
 const MAX_INSTRUCTIONS = 2500;
+const STEPS_PER_INSTRUCTION = 50;
 /** re2js's DFA is several times faster, but may spend megabytes on its states: worth it for a long text alone. */
 const DFA_TEXT_LENGTH = 500_000;
 const DFA_INSTRUCTIONS = 32;
@@ -13,35 +15,43 @@ const DFA_STEPS = 5_000_000;
 /** On a short text each search first clears a table of up to this many bits. */
 const BACKTRACK_BITS = 256 * 1024;
 
+/** A few characters, as in `.{1000}`, can make a large program. So templates share these, and keep none themselves. */
+const programs = new LRUCache<string, RE2JS>({ maxSize: 500_000, sizeCalculation: weightOf });
+
 export class RegexValue extends Special {
   readonly description = "a regular expression";
   readonly isGlobal: boolean;
   /** Each named group's number. */
   readonly names: ReadonlyMap<string, number>;
-  private readonly program: RE2JS;
+  private readonly pattern: string;
+  private readonly flags: string;
 
   constructor(pattern: string, flags: string) {
     super();
-    this.program = compileRegex(pattern, flags);
+    this.pattern = pattern;
+    this.flags = flags;
     this.isGlobal = flags.includes("g");
-    this.names = new Map(Object.entries(this.program.namedGroups()));
+    this.names = new Map(Object.entries(programOf(pattern, flags).namedGroups()));
   }
 
   test(text: string): boolean {
-    if (text.length < DFA_TEXT_LENGTH || this.program.programSize() > DFA_INSTRUCTIONS) {
-      this.chargeSearch(text);
-      return this.program.matcher(meter(text, this.program)).find();
+    const program = this.program();
+    if (text.length < DFA_TEXT_LENGTH || program.programSize() > DFA_INSTRUCTIONS) {
+      chargeSearch(text, program);
+      return program.matcher(meter(text, program)).find();
     }
     charge(DFA_STEPS);
-    // A copy, so that the states don't live as long as the workflow.
-    return RE2JS.compile(this.program.pattern(), this.program.flags()).test(meter(text, this.program));
+    // A copy, so that its states are not kept.
+    return compileRegex(this.pattern, this.flags).test(meter(text, program));
   }
 
   *matches(text: string): Generator<Match> {
-    const matcher = this.program.matcher(meter(text, this.program));
-    const groupCount = this.program.groupCount();
-    for (this.chargeSearch(text); matcher.find(); this.chargeSearch(text)) {
-      if (groupCount > 0) this.chargeSearch(text);
+    const program = this.program();
+    const matcher = program.matcher(meter(text, program));
+    const groupCount = program.groupCount();
+    for (chargeSearch(text, program); matcher.find(); chargeSearch(text, program)) {
+      // The groups are found by a second search.
+      if (groupCount > 0) chargeSearch(text, program);
       const groups: (string | null)[] = [];
       for (let group = 1; group <= groupCount; group++) {
         const start = matcher.start(group);
@@ -51,10 +61,34 @@ export class RegexValue extends Special {
     }
   }
 
-  private chargeSearch(text: string): void {
-    const bits = text.length * this.program.programSize();
-    charge(70 + this.program.groupCount() * 8 + (bits <= BACKTRACK_BITS ? bits / 1024 : 0));
+  /** Charged as if it had to be compiled again, so that the cost doesn't depend on the cache. */
+  private program(): RE2JS {
+    return once(this, () => {
+      const program = programOf(this.pattern, this.flags);
+      charge(weightOf(program) * STEPS_PER_INSTRUCTION);
+      return program;
+    });
   }
+}
+
+function programOf(pattern: string, flags: string): RE2JS {
+  const key = `${flags}/${pattern}`;
+  let program = programs.get(key);
+  if (program === undefined) {
+    program = compileRegex(pattern, flags);
+    programs.set(key, program);
+  }
+  return program;
+}
+
+/** Each running instruction carries the positions of all the groups. */
+function weightOf(program: RE2JS): number {
+  return program.programSize() * (2 + (program.groupCount() >> 2));
+}
+
+function chargeSearch(text: string, program: RE2JS): void {
+  const bits = text.length * program.programSize();
+  charge(70 + program.groupCount() * 8 + (bits <= BACKTRACK_BITS ? bits / 1024 : 0));
 }
 
 function compileRegex(pattern: string, flags: string): RE2JS {
@@ -95,10 +129,9 @@ class MeteredText {
   constructor(text: string, program: RE2JS) {
     this.text = text;
     this.length = text.length;
-    const size = program.programSize();
-    this.stepsForward = 1 + (size >> 3);
+    this.stepsForward = 1 + (program.programSize() >> 3);
     // The engine that runs all of a program's instructions at once looks back once for each character.
-    this.stepsBack = size * (2 + (program.groupCount() >> 2));
+    this.stepsBack = weightOf(program);
   }
 
   get [Symbol.toStringTag](): string {

@@ -17,6 +17,8 @@ import {
 const KEYS_SHOWN = 20;
 /** From about this many keys V8 keeps an object as a hash table, which is several times dearer to list and fill. */
 const LARGE_OBJECT_KEYS = 100;
+const DIGIT_NINE = 0x39;
+const SPARSE_INDEX = 2 ** 30 - 1;
 const INDEX = /^(?:0|[1-9]\d{0,9})$/;
 
 /** The `index`, `input` and `groups` that JavaScript hangs on the list of a match. */
@@ -59,7 +61,7 @@ function isIndex(key: string | number): boolean {
 }
 
 function missingKey(holder: Value, key: string | number, holderSource: string): Missing {
-  charge(6);
+  charge(30);
   return new Missing(() => {
     const absent = `${shorten(holderSource)} has no key ${describe(key)}.`;
     return `${absent} ${describeKeys(holder)} Check the spelling, or give a default with ??.`;
@@ -99,21 +101,34 @@ export function copyEntries(target: ValueObject, source: Value): void {
   if (source === null) return;
   eachEntry(source, (key, item) => {
     charge(6);
-    setOwn(target, key, item);
+    putEntry(target, key, item);
   });
 }
 
 /** Sets a key that was computed, and so may be one of very many. */
 export function addEntry(target: ValueObject, key: Argument, value: Value): void {
   charge(30);
-  setOwn(target, toKey(key), value);
+  putEntry(target, toKey(key), value);
+}
+
+/** Sets a key of an object under construction. */
+export function putEntry(target: ValueObject, key: string, value: Value): void {
+  // For `{ 1000: 1 }` V8 would set aside a thousand places, unless the object has held an index too large for that.
+  if (key.length > 1 && key.charCodeAt(0) <= DIGIT_NINE && INDEX.test(key)) {
+    charge(40);
+    if (!Object.hasOwn(target, SPARSE_INDEX)) {
+      target[SPARSE_INDEX] = null;
+      delete target[SPARSE_INDEX];
+    }
+  }
+  setOwn(target, key, value);
 }
 
 /** What `...value` gives. A list is not copied. */
 export function itemsOf(value: Argument): Value[] {
   if (Array.isArray(value)) return value;
   if (typeof value === "string") {
-    charge(value.length * 3);
+    charge(value.length * 8);
     return [...value];
   }
   if (value instanceof SetValue) {

@@ -2,20 +2,20 @@ import { Refusal } from "../refusal.js";
 
 /**
  * Cost is counted, never timed, so an expression that fits once fits on every machine and in every replay.
- * Each operation is priced so that a step takes about ten nanoseconds at worst.
+ * Each operation is priced so that a step takes some ten nanoseconds at most.
  */
-export const MAX_STEPS = 40_000_000;
+export const MAX_STEPS = 50_000_000;
 export const MAX_TEXT_LENGTH = 64 * 1024 * 1024;
 
 const CHARACTERS_PER_STEP = 4;
-const STEPS_PER_CONTAINER = 12;
+const STEPS_PER_CONTAINER = 20;
 /** V8 hashes longer strings by their length alone, so as keys they all collide. */
 const LONGEST_HASHED_TEXT = 16_383;
 
 // Evaluation is synchronous, so one meter serves every expression, and the hottest path allocates nothing.
 const meter = { open: 0, steps: 0, longestJoined: 0, longKeys: 0 };
 let built: object[] = [];
-let kept: Map<string, unknown> | undefined;
+let kept: Map<unknown, unknown> | undefined;
 
 /** A scope may evaluate another template to answer; that one shares the budget of the first. */
 export function openBudget(): void {
@@ -84,7 +84,7 @@ export function builtContainers(): readonly object[] {
 }
 
 /** Keeps something dear for the rest of this evaluation. A longer life would make cost depend on earlier ones. */
-export function once<Kept>(key: string, make: () => Kept): Kept {
+export function once<Kept>(key: string | object, make: () => Kept): Kept {
   kept ??= new Map();
   if (!kept.has(key)) kept.set(key, make());
   return kept.get(key) as Kept;

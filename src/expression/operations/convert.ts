@@ -19,7 +19,7 @@ export function toNumber(value: Argument): number {
     return Number(value);
   }
   if (typeof value === "boolean" || value === null) return Number(value);
-  if (value instanceof DateValue) return value.date.getTime();
+  if (value instanceof DateValue) return value.time;
   throw mismatch(value, "a number", Array.isArray(value) ? "For the number of items, use .length." : "");
 }
 

@@ -13,7 +13,7 @@ export function toResult(value: Value): Json {
   if (typeof value !== "object" || value === null || value instanceof Special) return toScalar(value);
   const built = builtContainers();
   if (built.length === 0) return value as Json;
-  charge(built.length * 20);
+  charge(built.length * 12);
   return settle(value, new Set(built), 0) as Json;
 }
 
@@ -94,7 +94,7 @@ function measure(value: Value, indent: number, depth: number): number {
 }
 
 function measureText(text: string): number {
-  chargeText(text.length);
+  charge(1 + text.length / 2);
   if (text.length > 64 && LONG_ESCAPE.test(text)) charge(text.length * 2);
   return text.length + 2;
 }

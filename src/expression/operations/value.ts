@@ -32,21 +32,25 @@ export class Missing extends Special {
 
 export const UNDEFINED = new Missing(() => "undefined can only be tested or compared for equality. Use null.");
 
+const LATEST_TIME = 8.64e15;
+
 export class DateValue extends Special {
   readonly description: string;
-  readonly date: Date;
+  /** Milliseconds since 1970, or NaN. */
+  readonly time: number;
 
   constructor(time: number) {
     super();
-    this.date = new Date(time);
-    this.description = Number.isNaN(this.date.getTime()) ? "an invalid date" : "a date";
+    const isValid = Math.abs(time) <= LATEST_TIME;
+    this.time = isValid ? Math.trunc(time) : Number.NaN;
+    this.description = isValid ? "a date" : "an invalid date";
   }
 
   toJSON(): string {
-    if (Number.isNaN(this.date.getTime())) {
+    if (Number.isNaN(this.time)) {
       throw invalid('the date is invalid. Write it like "2030-01-31" or "2030-01-31T09:30:00Z".');
     }
-    return this.date.toISOString();
+    return new Date(this.time).toISOString();
   }
 }
 
