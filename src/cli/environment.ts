@@ -1,0 +1,68 @@
+import { distance } from "fastest-levenshtein";
+import { ALLOW_HOSTS_VARIABLE } from "../adapters/http/allow-hosts.js";
+import { StepgraphError } from "../errors/stepgraph-error.js";
+import { quote } from "../graph/diagnostic.js";
+import { checkSettings, type Settings } from "../library/settings.js";
+import { LIMIT_VARIABLES } from "../values/limits.js";
+
+const PREFIX = "STEPGRAPH_";
+
+export const VARIABLES = {
+  databaseUrl: "DATABASE_URL",
+  adminKey: "STEPGRAPH_ADMIN_KEY",
+  secretKey: "STEPGRAPH_SECRET_KEY",
+  allowHosts: ALLOW_HOSTS_VARIABLE,
+  corsOrigins: "STEPGRAPH_CORS_ORIGINS",
+  logLevel: "STEPGRAPH_LOG_LEVEL",
+  ...LIMIT_VARIABLES,
+};
+
+const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
+
+/** An empty variable counts as unset. */
+function read(variable: string): string | undefined {
+  return process.env[variable] || undefined;
+}
+
+function readList(variable: string): string[] {
+  const entries = read(variable)?.split(",") ?? [];
+  return entries.map((entry) => entry.trim()).filter((entry) => entry !== "");
+}
+
+/** A misspelt variable would quietly leave its default. Others may share the prefix: Kubernetes sets some. */
+function refuseSlips(): void {
+  const known = Object.values(VARIABLES);
+  for (const name of Object.keys(process.env)) {
+    if (!name.startsWith(PREFIX) || known.includes(name)) continue;
+    const meant = known.find((each) => distance(each.replace(PREFIX, ""), name.slice(PREFIX.length)) <= 2);
+    if (meant === undefined || read(meant) !== undefined) continue;
+    throw new StepgraphError("BAD_USER_INPUT", `There is no setting ${name}. Did you mean ${meant}?`);
+  }
+}
+
+/** The checked settings, from the environment and the `--data` flag. */
+export function readSettings(data?: string): Settings {
+  refuseSlips();
+  const limits = Object.entries(LIMIT_VARIABLES).flatMap(([name, variable]) => {
+    const text = read(variable);
+    return text === undefined ? [] : [[name, Number(text)] as const];
+  });
+  const given = {
+    data,
+    databaseUrl: read(VARIABLES.databaseUrl),
+    adminKey: read(VARIABLES.adminKey),
+    secretKey: read(VARIABLES.secretKey),
+    allowHosts: readList(VARIABLES.allowHosts),
+    corsOrigins: readList(VARIABLES.corsOrigins),
+    limits: Object.fromEntries(limits),
+  };
+  return checkSettings(given, (name) => (name === "data" ? "--data" : VARIABLES[name]));
+}
+
+export function readLogLevel(): string {
+  const written = read(VARIABLES.logLevel) ?? "info";
+  const level = written.trim().toLowerCase();
+  if (LOG_LEVELS.includes(level)) return level;
+  const message = `${VARIABLES.logLevel} must be one of ${LOG_LEVELS.join(", ")}, not ${quote(written)}.`;
+  throw new StepgraphError("BAD_USER_INPUT", message);
+}

@@ -1,0 +1,74 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { StepgraphError } from "../errors/stepgraph-error.js";
+import { EXIT, exitCodeOf } from "./exit-code.js";
+import type { RunFlags } from "./run.js";
+import type { ServeFlags } from "./serve.js";
+import { exit, printableLines, printLines, watchOutput } from "./terminal.js";
+import type { ValidateFlags } from "./validate.js";
+
+const { version, description } = createRequire(import.meta.url)("../../package.json") as Record<string, string>;
+
+function parsePort(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError("It must be a whole number up to 65535, or 0 for any free port.");
+}
+
+function parseHost(text: string): string {
+  // Node takes an empty host for every interface.
+  if (/^[\w.:%-]+$/.test(text)) return text;
+  throw new InvalidArgumentError("It must be an address or a host name alone, such as 127.0.0.1, 0.0.0.0 or ::1.");
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+const nodesOption = new Option("--nodes <file>", "a module that adds node types; repeatable").argParser(collect);
+
+// Each command loads its own code, so that `run` and `validate` never pay for GraphQL or the database.
+const program = new Command("stepgraph")
+  .description(description ?? "")
+  .version(version ?? "")
+  .exitOverride()
+  .configureOutput({ outputError: (text, write) => write(printableLines(text)) });
+
+program
+  .command("serve")
+  .description("serve the GraphQL API")
+  .option("--port <number>", "the port to listen on", parsePort, 4000)
+  .option("--host <address>", "the address to listen on", parseHost, "127.0.0.1")
+  .option("--data <folder>", "where the embedded database and the keys are kept (default: .stepgraph)")
+  .addOption(nodesOption)
+  .option("--load <path>", "a workflow file, or a folder of them, to publish; repeatable", collect)
+  .action(async (flags: ServeFlags) => exit(await (await import("./serve.js")).serve(flags)));
+
+program
+  .command("run")
+  .description("run a workflow file once, and print its output as JSON")
+  .argument("<file>", "the workflow")
+  .addOption(new Option("--input <json>", "the input").conflicts("inputFile"))
+  .option("--input-file <file>", "a file that holds the input, or - for standard input")
+  .addOption(nodesOption)
+  .option("--data <folder>", "where $secrets are read from, without DATABASE_URL (default: .stepgraph)")
+  .action(async (file: string, flags: RunFlags) => exit(await (await import("./run.js")).run(file, flags)));
+
+program
+  .command("validate")
+  .description("report every problem of workflow files")
+  .argument("<files...>", "workflow files, or folders of them")
+  .addOption(nodesOption)
+  .action(async (files: string[], flags: ValidateFlags) =>
+    exit(await (await import("./validate.js")).validate(files, flags)),
+  );
+
+watchOutput();
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) await exit(error.exitCode === 0 ? EXIT.ok : EXIT.invalid);
+  if (!(error instanceof StepgraphError)) throw error;
+  printLines(process.stderr, [`error: ${error.message}`]);
+  await exit(exitCodeOf(error));
+}

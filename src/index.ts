@@ -1,0 +1,34 @@
+import type { Stepgraph, StepgraphOptions } from "./library/stepgraph.js";
+
+export { z } from "zod";
+export type { ExecutionFailure, ExecutionMode, ExecutionStatus, SkipReason } from "./engine/records.js";
+export { NodeError, type NodeErrorOptions } from "./errors/node-error.js";
+export { type ErrorCode, StepgraphError } from "./errors/stepgraph-error.js";
+export type { Diagnostic, DiagnosticCode } from "./graph/diagnostic.js";
+export type { HttpClient, HttpReply, HttpRequest } from "./graph/http-client.js";
+export { defineNode, jsonField, type NodeContext, type NodePorts, type NodeType } from "./graph/node-type.js";
+export type { DebugCalls, StepOptions } from "./library/debug.js";
+export {
+  InvalidDocumentError,
+  type WorkflowDocument,
+  type WorkflowEdge,
+  type WorkflowNode,
+} from "./library/documents.js";
+export type { EventOptions, ExecutionCalls, StartOptions } from "./library/executions.js";
+export type * from "./library/results.js";
+export type { SecretCalls } from "./library/secrets.js";
+export type { SaveOptions, WorkflowCalls } from "./library/workflows.js";
+export type { EdgeState } from "./runtime/history/history.js";
+export type { NodeRunStatus } from "./runtime/history/node-run.js";
+export type { Log } from "./runtime/log.js";
+export type { Handler } from "./server/handler.js";
+export type { Json, JsonObject } from "./values/json.js";
+export type { Limits } from "./values/limits.js";
+export type { Stepgraph, StepgraphOptions };
+
+/** Opens the database, and goes on with the executions that an earlier process left unfinished. */
+export async function createStepgraph(options: StepgraphOptions = {}): Promise<Stepgraph> {
+  // Loaded here, so that a module which only defines nodes stays light.
+  const { openStepgraph } = await import("./library/stepgraph.js");
+  return openStepgraph(options);
+}

@@ -1,0 +1,89 @@
+import { StepgraphError } from "../errors/stepgraph-error.js";
+import type { NodeRegistry } from "../graph/node-registry.js";
+import { describeFault, type Log } from "../runtime/log.js";
+import { createRuntime, type Runtime } from "../runtime/runtime.js";
+import type { Handler } from "../server/handler.js";
+import type { Database } from "../store/database.js";
+import { openDatabase } from "../store/open-database.js";
+import { SecretStore } from "../store/secrets.js";
+import { ensureKey, findKey, keyFile } from "./keys.js";
+import type { Settings } from "./settings.js";
+
+export interface InstanceOptions {
+  settings: Settings;
+  registry: NodeRegistry;
+  log: Log;
+}
+
+/** One Stepgraph, wired together. `serve` and `createStepgraph` are both built on it. */
+export interface Instance {
+  /** Not yet recovered: whoever opened the instance calls `recover` once it is ready. */
+  runtime: Runtime;
+  /** Loads GraphQL, and makes the admin key, on the first call. */
+  handler(): Promise<Handler>;
+  /** Ends the runtime's work and then the handler's. The database stays open for replies that are on their way. */
+  drain(graceMs?: number): Promise<void>;
+  /** Drains, unless that is done, and closes the database. */
+  close(graceMs?: number): Promise<void>;
+}
+
+export function missingSecretKey(settings: Settings): StepgraphError {
+  return new StepgraphError(
+    "BAD_USER_INPUT",
+    `The key that opens the stored secrets is missing: it was not given, and ${keyFile(settings, "secretKey")} ` +
+      "does not exist. Set STEPGRAPH_SECRET_KEY to it, or restore that file.",
+  );
+}
+
+async function makeSecretKey(settings: Settings, database: Database): Promise<string> {
+  // A new key would open none of them, and its file would pass for the real one.
+  if (await new SecretStore(database).findAny()) throw missingSecretKey(settings);
+  return ensureKey(settings, "secretKey");
+}
+
+/** Keys are made only once the database is open, so a start that is refused leaves nothing behind. */
+export async function openInstance({ settings, registry, log }: InstanceOptions): Promise<Instance> {
+  const { allowHosts, corsOrigins, limits } = settings;
+  const knownKey = await findKey(settings, "secretKey");
+  const database = await openDatabase(settings.database, {
+    onError: (error) => log.warn(describeFault(error), "The database's upkeep failed."),
+  });
+  let runtime: Runtime;
+  try {
+    const secretKey = knownKey ?? (await makeSecretKey(settings, database));
+    runtime = await createRuntime({ database, registry, secretKey, allowHosts, limits, log });
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+
+  async function openHandler(): Promise<Handler> {
+    const { createHandler } = await import("../server/handler.js");
+    return createHandler({ runtime, adminKey: await ensureKey(settings, "adminKey"), corsOrigins, log });
+  }
+
+  let opening: Promise<Handler> | undefined;
+  let draining: Promise<void> | undefined;
+  let closing: Promise<void> | undefined;
+
+  function drain(graceMs?: number): Promise<void> {
+    draining ??= runtime.close(graceMs).then(async () => {
+      const handler = await opening?.catch(() => undefined);
+      await handler?.close();
+    });
+    return draining;
+  }
+
+  return {
+    runtime,
+    handler(): Promise<Handler> {
+      opening ??= openHandler();
+      return opening;
+    },
+    drain,
+    close(graceMs): Promise<void> {
+      closing ??= drain(graceMs).finally(() => database.close());
+      return closing;
+    },
+  };
+}

@@ -1,0 +1,118 @@
+// What the library's calls give: plain data, each a copy that the host may keep and change.
+
+import type { ExecutionFailure, ExecutionMode, ExecutionStatus, SkipReason } from "../engine/records.js";
+import type { Diagnostic } from "../graph/diagnostic.js";
+import type { EdgeState } from "../runtime/history/history.js";
+import type { NodeRunStatus } from "../runtime/history/node-run.js";
+import type { Json, JsonObject } from "../values/json.js";
+
+export interface Workflow {
+  id: string;
+  /** That of its latest version. */
+  name: string;
+  /** Versions count from 1. MANUAL runs and debug sessions use the latest. */
+  latestVersion: number;
+  /** The version that PRODUCTION runs use; null until one is published. */
+  publishedVersion: number | null;
+  createdAt: Date;
+  updatedAt: Date;
+}
+
+export interface SavedWorkflow extends Workflow {
+  /** The problems that did not refuse the save. */
+  warnings: Diagnostic[];
+}
+
+/** One run of a workflow, as of one commit. */
+export interface Execution {
+  id: string;
+  workflowId: string;
+  version: number;
+  mode: ExecutionMode;
+  status: ExecutionStatus;
+  /** Null unless it has SUCCEEDED. */
+  output: Json;
+  /** Why it FAILED. */
+  error: ExecutionFailure | null;
+  /** The `seq` of its latest event. */
+  lastSeq: number;
+  startedAt: Date;
+  finishedAt: Date | null;
+}
+
+/** An execution with the parts that take more reading. */
+export interface ExecutionDetails extends Execution {
+  input: Json;
+  /** `$vars`. */
+  variables: JsonObject;
+  edgeStates: EdgeState[];
+}
+
+/** What one node did in an execution. */
+export interface NodeRun {
+  nodeId: string;
+  /** Empty at the top level of a workflow. */
+  iteration: number[];
+  status: NodeRunStatus;
+  skipReason: SkipReason | null;
+  attempts: number;
+  /** The config with templates and wires filled in, secrets masked. */
+  input: Json;
+  output: Json;
+  /** While it waits for another attempt, why the last one failed. `details` is, for `http`, the reply. */
+  error: (ExecutionFailure & { details: Json }) | null;
+  logs: string[];
+  /** Null for a skipped node. */
+  startedAt: Date | null;
+  /** Null until it has ended, and for a skipped node. */
+  durationMs: number | null;
+}
+
+interface EventBase {
+  executionId: string;
+  /** 1, 2, 3, … without gaps, within one execution. */
+  seq: number;
+  at: Date;
+}
+
+export interface ExecutionStarted extends EventBase {
+  type: "ExecutionStarted";
+}
+
+/** A node began. A skipped one has no such event. */
+export interface NodeExecuteBefore extends EventBase {
+  type: "NodeExecuteBefore";
+  nodeId: string;
+  iteration: number[];
+}
+
+/** A node succeeded, failed, was skipped or was stopped. */
+export interface NodeExecuteAfter extends EventBase {
+  type: "NodeExecuteAfter";
+  nodeId: string;
+  iteration: number[];
+  status: NodeRunStatus;
+  /** The length of a list output, else 1; 0 without an output. */
+  itemCount: number;
+  nodeRun: NodeRun;
+}
+
+export interface ExecutionFinished extends EventBase {
+  type: "ExecutionFinished";
+  execution: Execution;
+}
+
+export type ExecutionEvent = ExecutionStarted | NodeExecuteBefore | NodeExecuteAfter | ExecutionFinished;
+
+export interface DebugSession {
+  id: string;
+  execution: Execution;
+  /** What the next step will run. */
+  nextNodes: { nodeId: string; iteration: number[] }[];
+}
+
+/** No call ever gives a secret's value. */
+export interface Secret {
+  name: string;
+  updatedAt: Date;
+}

@@ -1,0 +1,100 @@
+import { parseAllowHosts } from "../adapters/http/allow-hosts.js";
+import { StepgraphError } from "../errors/stepgraph-error.js";
+import { quote } from "../graph/diagnostic.js";
+import { MIN_SECRET_KEY_LENGTH } from "../runtime/services/secrets.js";
+import type { DatabaseLocation } from "../store/open-database.js";
+import { DEFAULT_LIMITS, type Limits } from "../values/limits.js";
+
+export const DEFAULT_DATA_FOLDER = ".stepgraph";
+
+const MIN_ADMIN_KEY_LENGTH = 16;
+
+/** Past these, a value would no longer fit in a JavaScript string, or on the stack. */
+const HIGHEST_LIMITS: Limits = { maxBodyBytes: 2 ** 28, maxValueBytes: 2 ** 28, maxDepth: 1000, maxNodes: 1_000_000 };
+
+/** What an operator can set: by variables and flags for the commands, by options for the library. */
+export interface GivenSettings {
+  /** The folder of the embedded database and of the keys that are not given. `.stepgraph` by default. */
+  data?: string;
+  /** A PostgreSQL URL. Without it, the embedded database is used. */
+  databaseUrl?: string;
+  /** The key that GraphQL clients send. Without it, one is made and kept in the data folder. */
+  adminKey?: string;
+  /** Encrypts secrets; 32 characters or more. Without it, one is made and kept in the data folder. */
+  secretKey?: string;
+  /** Private hosts that nodes may call: names or addresses with an optional port, or CIDR ranges. */
+  allowHosts?: string[];
+  /** The origins whose pages may call the API from a browser. */
+  corsOrigins?: string[];
+  limits?: Partial<Limits>;
+}
+
+export interface Settings {
+  data: string;
+  database: DatabaseLocation;
+  adminKey: string | undefined;
+  secretKey: string | undefined;
+  allowHosts: string[];
+  corsOrigins: string[];
+  limits: Limits;
+}
+
+export type SettingName = Exclude<keyof GivenSettings, "limits"> | keyof Limits;
+
+function refuse(message: string): never {
+  throw new StepgraphError("BAD_USER_INPUT", message);
+}
+
+/** `name` begins the message. It never shows the key. */
+export function checkAdminKey(key: string, name: string): void {
+  if (key.length >= MIN_ADMIN_KEY_LENGTH && /^[!-~]+$/.test(key)) return;
+  refuse(
+    `${name} must have at least ${MIN_ADMIN_KEY_LENGTH} characters, all ASCII and without spaces, ` +
+      "since clients send it in a header. Make one with: openssl rand -hex 32",
+  );
+}
+
+export function checkSecretKey(key: string, name: string): void {
+  if (key.length >= MIN_SECRET_KEY_LENGTH) return;
+  refuse(`${name} must have at least ${MIN_SECRET_KEY_LENGTH} characters. Make one with: openssl rand -hex 32`);
+}
+
+/** As a browser sends it: in lower case, without a default port or a final slash. */
+function toOrigin(entry: string, name: string): string {
+  const url = URL.parse(entry);
+  if (url !== null && url.href === `${url.origin}/` && !entry.includes("*")) return url.origin;
+  return refuse(
+    `${name} has the entry ${quote(entry)}, which is no origin. ` +
+      "Write each as https://app.example.com or http://localhost:5173, without a path or wildcard.",
+  );
+}
+
+function checkLimits(given: Partial<Limits>, nameOf: (name: SettingName) => string): Limits {
+  const limits = { ...DEFAULT_LIMITS };
+  for (const name of Object.keys(limits) as (keyof Limits)[]) {
+    const limit = given[name] ?? limits[name];
+    if (!Number.isInteger(limit) || limit < 1 || limit > HIGHEST_LIMITS[name]) {
+      refuse(`${nameOf(name)} must be a whole number from 1 to ${HIGHEST_LIMITS[name]}, without a unit.`);
+    }
+    limits[name] = limit;
+  }
+  return limits;
+}
+
+/** Fills in the defaults, and refuses a wrong setting under the name that `nameOf` gives it. Opens nothing. */
+export function checkSettings(given: GivenSettings, nameOf: (name: SettingName) => string): Settings {
+  const { data = DEFAULT_DATA_FOLDER, databaseUrl, adminKey, secretKey, allowHosts = [], corsOrigins = [] } = given;
+  if (data === "") refuse(`${nameOf("data")} must name a folder.`);
+  if (adminKey !== undefined) checkAdminKey(adminKey, nameOf("adminKey"));
+  if (secretKey !== undefined) checkSecretKey(secretKey, nameOf("secretKey"));
+  parseAllowHosts(allowHosts);
+  return {
+    data,
+    database: databaseUrl === undefined ? { folder: data } : { url: databaseUrl },
+    adminKey,
+    secretKey,
+    allowHosts,
+    corsOrigins: corsOrigins.map((entry) => toOrigin(entry, nameOf("corsOrigins"))),
+    limits: checkLimits(given.limits ?? {}, nameOf),
+  };
+}

@@ -1,0 +1,87 @@
+import { z } from "zod";
+import type { NodeType } from "../graph/node-type.js";
+import { registryWith } from "../nodes/custom.js";
+import type { Log } from "../runtime/log.js";
+import type { Handler } from "../server/handler.js";
+import { DEFAULT_LIMITS, type Limits } from "../values/limits.js";
+import { Access } from "./access.js";
+import { checked } from "./arguments.js";
+import { type DebugCalls, debugCalls } from "./debug.js";
+import { type ExecutionCalls, executionCalls } from "./executions.js";
+import { openInstance } from "./instance.js";
+import { type SecretCalls, secretCalls } from "./secrets.js";
+import { checkSettings, type GivenSettings } from "./settings.js";
+import { type WorkflowCalls, workflowCalls } from "./workflows.js";
+
+/** The library reads no environment variable: the host's `DATABASE_URL` is the host's. */
+export interface StepgraphOptions extends GivenSettings {
+  /** Node types of your own, made with `defineNode`. */
+  nodes?: readonly NodeType[];
+  /** A pino logger fits. By default, warnings and errors go to the console. */
+  log?: Log;
+}
+
+export interface Stepgraph {
+  workflows: WorkflowCalls;
+  executions: ExecutionCalls;
+  debug: DebugCalls;
+  secrets: SecretCalls;
+  /** The GraphQL API, for a server of your own. The first call loads it, and makes the admin key if none was given. */
+  handler(): Promise<Handler>;
+  /** Lets calls in flight finish within `graceMs` (10,000). Unfinished executions go on at the next start. */
+  close(options?: { graceMs?: number }): Promise<void>;
+}
+
+const CONSOLE_LOG: Log = {
+  info: () => {},
+  warn: (fields, message) => console.warn(`Stepgraph: ${message}`, fields),
+  error: (fields, message) => console.error(`Stepgraph: ${message}`, fields),
+};
+
+function isLog(log: unknown): boolean {
+  return Object.keys(CONSOLE_LOG).every((level) => typeof Object(log)[level] === "function");
+}
+
+const limitNames = Object.keys(DEFAULT_LIMITS) as (keyof Limits)[];
+
+const optionsSchema = z.strictObject({
+  data: z.string().optional(),
+  databaseUrl: z.string().optional(),
+  adminKey: z.string().optional(),
+  secretKey: z.string().optional(),
+  allowHosts: z.array(z.string()).optional(),
+  corsOrigins: z.array(z.string()).optional(),
+  limits: z.partialRecord(z.enum(limitNames), z.number().optional()).optional(),
+  nodes: z.array(z.custom<NodeType>()).optional(),
+  log: z.custom<Log>(isLog, "it needs the methods info, warn and error").optional(),
+});
+
+const closeOptions = z.strictObject({ graceMs: z.int32().min(0).optional() });
+
+export async function openStepgraph(options: StepgraphOptions): Promise<Stepgraph> {
+  const { nodes, log = CONSOLE_LOG, ...given } = checked(optionsSchema, options);
+  const settings = checkSettings(given, (name) => `options.${name in DEFAULT_LIMITS ? "limits." : ""}${name}`);
+  const instance = await openInstance({ settings, registry: registryWith(nodes), log });
+  const access = new Access(instance.runtime);
+  try {
+    await access.call((runtime) => runtime.recover());
+  } catch (error) {
+    await instance.close();
+    throw error;
+  }
+
+  return {
+    workflows: workflowCalls(access),
+    executions: executionCalls(access),
+    debug: debugCalls(access),
+    secrets: secretCalls(access),
+    handler: () => access.call(() => instance.handler()),
+    async close(how = {}): Promise<void> {
+      // Until the nodes in flight have ended, they may still read through the library.
+      await instance.drain(checked(closeOptions, how).graceMs).finally(() => {
+        access.isClosed = true;
+        return instance.close();
+      });
+    },
+  };
+}

@@ -1,0 +1,97 @@
+// The runtime shares its values between runs, records and caches, so everything that leaves it here is copied.
+
+import { toJson } from "../nodes/custom.js";
+import type * as events from "../runtime/history/events.js";
+import type { History } from "../runtime/history/history.js";
+import type { NodeRun as StoredNodeRun } from "../runtime/history/node-run.js";
+import type { DebugSession as StoredSession } from "../runtime/services/debug-sessions.js";
+import type { Workflow as StoredWorkflow } from "../runtime/services/workflows.js";
+import type { Execution as StoredExecution } from "../store/executions.js";
+import type { JsonObject } from "../values/json.js";
+import type {
+  DebugSession,
+  Execution,
+  ExecutionDetails,
+  ExecutionEvent,
+  NodeExecuteAfter,
+  NodeRun,
+  Workflow,
+} from "./results.js";
+
+function toDate(time: number | null): Date | null {
+  return time === null ? null : new Date(time);
+}
+
+export function toWorkflow(workflow: StoredWorkflow): Workflow {
+  const { id, name, latestVersion, publishedVersion, createdAt, updatedAt } = workflow;
+  return { id, name, latestVersion, publishedVersion, createdAt: new Date(createdAt), updatedAt: new Date(updatedAt) };
+}
+
+export async function toExecution(execution: StoredExecution, history: History): Promise<Execution> {
+  const { id, workflowId, version, mode, status, lastSeq } = execution;
+  const [output, error] = await Promise.all([history.output(execution), history.error(execution)]);
+  return {
+    id,
+    workflowId,
+    version,
+    mode,
+    status,
+    output: toJson(output),
+    error: error && { ...error },
+    lastSeq,
+    startedAt: new Date(execution.startedAt),
+    finishedAt: toDate(execution.finishedAt),
+  };
+}
+
+export async function toDetails(execution: StoredExecution, history: History): Promise<ExecutionDetails> {
+  const [summary, input, variables, edgeStates] = await Promise.all([
+    toExecution(execution, history),
+    history.input(execution),
+    history.variables(execution),
+    history.edgeStates(execution),
+  ]);
+  return { ...summary, input: toJson(input), variables: toJson(variables) as JsonObject, edgeStates };
+}
+
+export async function toNodeRun(run: StoredNodeRun): Promise<NodeRun> {
+  const { nodeId, status, skipReason, attempts, error, durationMs } = run;
+  const [input, output, details] = await Promise.all([run.input(), run.output(), run.errorDetails()]);
+  return {
+    nodeId,
+    iteration: [...run.iteration],
+    status,
+    skipReason,
+    attempts,
+    input: toJson(input),
+    output: toJson(output),
+    error: error && { ...error, details: toJson(details) },
+    logs: [...run.logs],
+    startedAt: toDate(run.startedAt),
+    durationMs,
+  };
+}
+
+export async function toNodeResult(event: events.NodeExecuteAfter): Promise<NodeExecuteAfter> {
+  return { ...event, at: new Date(event.at), iteration: [...event.iteration], nodeRun: await toNodeRun(event.nodeRun) };
+}
+
+export async function toEvent(event: events.ExecutionEvent, history: History): Promise<ExecutionEvent> {
+  const at = new Date(event.at);
+  switch (event.type) {
+    case "ExecutionStarted":
+      return { ...event, at };
+    case "NodeExecuteBefore":
+      return { ...event, at, iteration: [...event.iteration] };
+    case "NodeExecuteAfter":
+      return toNodeResult(event);
+    case "ExecutionFinished":
+      return { ...event, at, execution: await toExecution(event.execution, history) };
+  }
+}
+
+export async function toSession({ id, execution }: StoredSession, history: History): Promise<DebugSession> {
+  const [summary, next] = await Promise.all([toExecution(execution, history), history.nextNodes(execution)]);
+  const nextNodes = next.map(({ nodeId, iteration }) => ({ nodeId, iteration: [...iteration] }));
+  return { id, execution: summary, nextNodes };
+}

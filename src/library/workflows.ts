@@ -1,0 +1,93 @@
+import { z } from "zod";
+import { StepgraphError } from "../errors/stepgraph-error.js";
+import type { Diagnostic } from "../graph/diagnostic.js";
+import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import type { Saved } from "../runtime/services/workflows.js";
+import type { Access } from "./access.js";
+import { checked, copied, refOf } from "./arguments.js";
+import { InvalidDocumentError, type WorkflowDocument } from "./documents.js";
+import type { SavedWorkflow, Workflow } from "./results.js";
+import { toWorkflow } from "./to-results.js";
+
+export interface SaveOptions {
+  /** Adds a version to this workflow. Without it, a new workflow is made. */
+  id?: string;
+  publish?: boolean;
+  /** With `id`: the save is refused with CONFLICT unless this is still the latest version. */
+  baseVersion?: number;
+}
+
+export interface WorkflowCalls {
+  /** Every problem of a document at once. Stores nothing. */
+  validate(document: unknown): Promise<Diagnostic[]>;
+  /** Stores a version. Throws an `InvalidDocumentError` if the document has an ERROR. */
+  save(document: WorkflowDocument, options?: SaveOptions): Promise<SavedWorkflow>;
+  /** Saves and publishes under a name of your own, unless it is unchanged: a call to make at every start. */
+  load(key: string, document: WorkflowDocument): Promise<Workflow>;
+  /** Makes that version, or the latest, the one that PRODUCTION runs use. */
+  publish(id: string, version?: number): Promise<Workflow>;
+  get(id: string): Promise<Workflow | null>;
+  /** That version's document, or the latest's, as it was saved. */
+  document(id: string, version?: number): Promise<WorkflowDocument>;
+  /** Newest first. `search` is a part of the name, in any letter case. */
+  list(options?: { search?: string }): AsyncIterable<Workflow>;
+}
+
+const versionNumber = z.int32().min(1).optional();
+const keySchema = z.string().regex(/^[^\p{Cc}\p{Cs}]{1,255}$/u, "it needs 1 to 255 printable characters");
+const listOptions = z.strictObject({ search: z.string().optional() });
+const saveOptions = z
+  .strictObject({ id: z.string().optional(), publish: z.boolean().optional(), baseVersion: versionNumber })
+  .refine(({ id, baseVersion }) => id !== undefined || baseVersion === undefined, "`baseVersion` needs `id`");
+
+function accepted({ workflow, diagnostics }: Saved): Workflow {
+  if (workflow === undefined) throw new InvalidDocumentError(diagnostics);
+  return toWorkflow(workflow);
+}
+
+export function workflowCalls(access: Access): WorkflowCalls {
+  return {
+    validate: (document) => access.call(({ workflows }) => workflows.validate(copied(document, "document"))),
+
+    save: (document, options = {}) =>
+      access.call(async ({ workflows }) => {
+        const { id, ...how } = checked(saveOptions, options);
+        const json = copied(document, "document");
+        const saved = await (id === undefined
+          ? workflows.create(DEFAULT_TENANT, json, how)
+          : workflows.update(refOf(id), json, how));
+        return { ...accepted(saved), warnings: structuredClone(saved.diagnostics) };
+      }),
+
+    load: (key, document) =>
+      access.call(async ({ workflows }) =>
+        accepted(await workflows.load(DEFAULT_TENANT, checked(keySchema, key, "key"), copied(document, "document"))),
+      ),
+
+    publish: (id, version) =>
+      access.call(async ({ workflows }) =>
+        toWorkflow(await workflows.publish(refOf(id), checked(versionNumber, version, "version"))),
+      ),
+
+    get: (id) =>
+      access.call(async ({ workflows }) => {
+        const workflow = await workflows.find(refOf(id));
+        return workflow ? toWorkflow(workflow) : null;
+      }),
+
+    document: (id, version) =>
+      access.call(async ({ workflows, versions }) => {
+        const { tenant, latestVersion } = await workflows.get(refOf(id));
+        const number = checked(versionNumber, version, "version") ?? latestVersion;
+        const found = await versions.find({ tenant, workflowId: id, number });
+        if (found) return found.document as unknown as WorkflowDocument;
+        throw new StepgraphError("NOT_FOUND", `The workflow has no version ${number}; its latest is ${latestVersion}.`);
+      }),
+
+    list: (options = {}) =>
+      access.list(
+        ({ workflows }, after) => workflows.list(DEFAULT_TENANT, { ...checked(listOptions, options), after }),
+        toWorkflow,
+      ),
+  };
+}
