@@ -1,5 +1,6 @@
 import { createHttpClient } from "../adapters/http/guarded-client.js";
 import type { SecretValues } from "../engine/task-view.js";
+import { StepgraphError } from "../errors/stepgraph-error.js";
 import { checkInput } from "../graph/check-input.js";
 import type { Plan } from "../graph/plan.js";
 import type { Settings } from "../library/settings.js";
@@ -22,9 +23,17 @@ export interface RunFlags {
   data?: string;
 }
 
-async function readInput({ input, inputFile }: RunFlags, limits: Limits): Promise<Json> {
-  if (inputFile !== undefined) return readJsonFile(inputFile, limits);
-  return input === undefined ? null : readJsonText(input, "--input");
+/** Checks it too, so that a wrong one is refused before the database is opened for secrets. */
+async function readInput(plan: Plan, { input: text, inputFile }: RunFlags, limits: Limits): Promise<Json> {
+  const input =
+    inputFile === undefined ? await readJsonText(text ?? "null", "--input") : await readJsonFile(inputFile, limits);
+  try {
+    checkInput(plan, input, limits);
+  } catch (error) {
+    if (!(error instanceof StepgraphError) || (text ?? inputFile) !== undefined) throw error;
+    throw new StepgraphError(error.code, `${error.message} Give it with --input JSON or --input-file FILE.`);
+  }
+  return input;
 }
 
 async function readSecrets(plan: Plan, settings: Settings): Promise<SecretValues> {
@@ -42,9 +51,7 @@ export async function run(path: string, flags: RunFlags): Promise<number> {
   printLines(process.stderr, describeProblems(file));
   const { plan } = file;
   if (!plan?.runnable) return EXIT.invalid;
-  const input = await readInput(flags, limits);
-  // Before the database is opened for the secrets.
-  checkInput(plan, input, limits);
+  const input = await readInput(plan, flags, limits);
   const secrets = await readSecrets(plan, settings);
 
   const http = createHttpClient({ allowHosts, limits });
