@@ -70,8 +70,9 @@ export async function serve({ port, host, data, nodes = [], load = [] }: ServeFl
     const stopped = once(watchSignals(), "abort").then(() => {
       log.info({}, "Shutting down once the calls in flight have ended. Another signal exits at once.");
     });
+    const handler = await instance.handler();
     const loaded = await publish(instance, files);
-    gate.open(await instance.handler());
+    gate.open(handler);
     const recovered = instance.runtime.recover();
     printLines(process.stdout, banner(listener.origin, settings, loaded));
     await Promise.race([stopped, recovered.then(() => stopped)]);
