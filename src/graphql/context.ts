@@ -1,0 +1,14 @@
+import type { Runtime } from "../runtime/runtime.js";
+
+/** Whom a key stands for. */
+export interface Caller {
+  tenant: string;
+}
+
+/** What the resolvers of one operation share. It caches nothing: a subscription keeps it for as long as it lasts. */
+export interface Context {
+  runtime: Runtime;
+  caller: Caller;
+  /** Aborts when the client has left, on a transport that might otherwise never end its subscription. */
+  signal?: AbortSignal;
+}

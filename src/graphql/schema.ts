@@ -1,0 +1,24 @@
+import { type GraphQLSchema, lexicographicSortSchema, printSchema } from "graphql";
+import { builder } from "./builder.js";
+import "./debug-session.js";
+import "./diagnostic.js";
+import "./execution.js";
+import "./execution-mutations.js";
+import "./node-type.js";
+import "./scalars.js";
+import "./secret.js";
+import "./subscriptions.js";
+import "./workflow.js";
+import "./workflow-mutations.js";
+
+builder.queryType({ description: "Reads workflows, executions and what this server can run." });
+builder.mutationType({ description: "Saves, runs and steps workflows. Nothing is answered before it is stored." });
+builder.subscriptionType({ description: "Follows executions, over server-sent events or a graphql-ws socket." });
+
+/** Its resolvers expect a `Context`. Sorting would build every type a second time, so it is left to printing. */
+export const schema: GraphQLSchema = builder.toSchema({ sortSchema: false });
+
+/** The text of schema.graphql. */
+export function printedSchema(): string {
+  return `${printSchema(lexicographicSortSchema(schema))}\n`;
+}
