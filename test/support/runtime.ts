@@ -1,0 +1,133 @@
+import { sql } from "drizzle-orm";
+import { afterAll, afterEach, beforeAll, beforeEach, expect, vi } from "vitest";
+import type { NodeType } from "../../src/graph/node-type.js";
+import { registryWith } from "../../src/nodes/custom.js";
+import type { ExecutionEvent } from "../../src/runtime/history/events.js";
+import { createRuntime, DEFAULT_TENANT, type Runtime } from "../../src/runtime/runtime.js";
+import type { StartRequest } from "../../src/runtime/services/executions.js";
+import type { Database } from "../../src/store/database.js";
+import type { Execution } from "../../src/store/executions.js";
+import type { Ref } from "../../src/store/ids.js";
+import { openDatabase } from "../../src/store/open-database.js";
+import type { Json } from "../../src/values/json.js";
+import { DEFAULT_LIMITS, type Limits } from "../../src/values/limits.js";
+import { newDatabaseLocation } from "./database.js";
+import { DatabaseTap } from "./database-tap.js";
+import { type MockService, startMockService } from "./mock-service.js";
+
+const TABLES = ["journal", "journal_values", "executions", "debug_sessions", "secrets", "versions", "workflows"];
+
+/** Long enough for a busy machine; nothing waits this long unless it is broken. */
+export const PATIENCE_MS = 20_000;
+
+export function eventually<Value>(check: () => Value | Promise<Value>): Promise<Value> {
+  return vi.waitFor(check, { timeout: PATIENCE_MS, interval: 5 });
+}
+
+export async function collect<Item>(items: AsyncIterable<Item> | Promise<AsyncIterable<Item>>): Promise<Item[]> {
+  const all: Item[] = [];
+  for await (const item of await items) all.push(item);
+  return all;
+}
+
+/** An event in a few words: "NodeExecuteAfter a SUCCEEDED". */
+export function describeEvent(event: ExecutionEvent): string {
+  return [event.type, "nodeId" in event && event.nodeId, "status" in event && event.status].filter(Boolean).join(" ");
+}
+
+interface OpenOptions {
+  nodeTypes?: NodeType[];
+  limits?: Partial<Limits>;
+  secretKey?: string;
+}
+
+function withShortcuts(runtime: Runtime, tap: DatabaseTap, logged: string[]) {
+  const { workflows, executions, history, subscriptions } = runtime;
+  const publish = async (document: Json, tenant = DEFAULT_TENANT) => {
+    const { workflow, diagnostics } = await workflows.create(tenant, document, { publish: true });
+    if (!workflow) throw new Error(diagnostics.map(({ message }) => message).join("\n"));
+    return workflow;
+  };
+  const start = ({ tenant, id }: Ref, request: Partial<StartRequest> = {}) =>
+    executions.start(tenant, { workflowId: id, ...request });
+
+  return {
+    ...runtime,
+    tap,
+    /** The warnings and errors so far. */
+    logged,
+    publish,
+    start,
+    /** Starts a workflow and waits for the end. */
+    finish: (workflow: Ref, input: Json = null) => start(workflow, { input, waitMs: PATIENCE_MS }),
+    /** Publishes a document and runs it to its end. Gives the execution as it is read back. */
+    run: async (document: Json, input: Json = null) =>
+      executions.get(await start(await publish(document), { input, waitMs: PATIENCE_MS })),
+    reaches: (ref: Ref, status: Execution["status"]) =>
+      eventually(async () => {
+        const execution = await executions.get(ref);
+        expect(execution.status).toBe(status);
+        return execution;
+      }),
+    events: (ref: Ref, after = 0) => collect(subscriptions.executionEvents(ref, after)),
+    /** Each node's status, or the reason for its skip. */
+    async fates(ref: Ref) {
+      const { edges } = await history.nodeRuns(await executions.get(ref), { first: 1000 });
+      return Object.fromEntries(edges.map(({ node }) => [node.nodeId, node.skipReason ?? node.status]));
+    },
+  };
+}
+
+export type TestRuntime = ReturnType<typeof withShortcuts>;
+
+/** One real database for a test file, emptied after each test, on which a test opens as many runtimes as it likes. */
+export function useRuntimes() {
+  const opened: Runtime[] = [];
+  const world = {
+    database: undefined as unknown as Database,
+    mock: undefined as unknown as MockService,
+
+    async open({ nodeTypes, limits, secretKey = "k".repeat(32) }: OpenOptions = {}): Promise<TestRuntime> {
+      const tap = new DatabaseTap(world.database);
+      const logged: string[] = [];
+      const note = (fields: object, message: string) => void logged.push(`${message} ${JSON.stringify(fields)}`);
+      const runtime = await createRuntime({
+        database: tap.database,
+        registry: registryWith(nodeTypes),
+        secretKey,
+        allowHosts: ["127.0.0.1"],
+        limits: { ...DEFAULT_LIMITS, ...limits },
+        log: { info() {}, warn: note, error: note },
+      });
+      let closing: Promise<void> | undefined;
+      const close = (graceMs?: number) => (closing ??= runtime.close(graceMs));
+      opened.push({ ...runtime, close });
+      return withShortcuts({ ...runtime, close }, tap, logged);
+    },
+
+    async query(text: string) {
+      return [...((await world.database.orm.execute(sql.raw(text))) as Record<string, unknown>[])];
+    },
+
+    /** Every row of every table, as text. */
+    async dump(): Promise<string> {
+      const tables = TABLES.map((table) => world.query(`select t::text from stepgraph.${table} as t`));
+      return JSON.stringify(await Promise.all(tables));
+    },
+  };
+
+  beforeAll(async () => {
+    world.database = await openDatabase(await newDatabaseLocation());
+  });
+  beforeEach(async () => {
+    world.mock = await startMockService();
+  });
+  afterEach(async () => {
+    vi.useRealTimers();
+    await Promise.all(opened.splice(0).map((runtime) => runtime.close(0)));
+    await world.mock.close();
+    for (const table of TABLES) await world.query(`delete from stepgraph.${table}`);
+  });
+  afterAll(() => world.database.close());
+  return world;
+}
