@@ -1,7 +1,7 @@
 import { NodeError } from "../errors/node-error.js";
 import { toNumber } from "../values/convert.js";
 import { isObject, type Json, preview, toText } from "../values/json.js";
-import { childOf, valueAt } from "../values/path.js";
+import { childOf } from "../values/path.js";
 import { ValueCompiler } from "./compile-value.js";
 import { listNames, quote } from "./diagnostic.js";
 import type { Comparison } from "./document.js";
@@ -17,13 +17,23 @@ function isEqual(left: Json | undefined, right: Json): boolean {
   }
   const keys = Object.keys(right);
   const isSameShape = Array.isArray(left) === Array.isArray(right) && Object.keys(left).length === keys.length;
-  return isSameShape && keys.every((key) => isEqual(childOf(left, key), childOf(right, key) as Json));
+  return (
+    isSameShape &&
+    keys.every((key) => Object.hasOwn(left, key) && isEqual(childOf(left, key), childOf(right, key) as Json))
+  );
+}
+
+/** As in an expression, any field of null is null, and a list or a text has a length. */
+function fieldOf(value: Json | undefined, key: string): Json | undefined {
+  if (value === null) return null;
+  return key === "length" && (Array.isArray(value) || typeof value === "string") ? value.length : childOf(value, key);
 }
 
 function compare(operator: Comparison["operator"], left: Json, right: Json, name: string): boolean {
   if (left === null) return false;
   if (operator === "contains") {
     if (Array.isArray(left)) return left.some((item) => isEqual(item, right));
+    if (right === null) return false;
     return isObject(left) ? Object.hasOwn(left, toText(right)) : toText(left).includes(toText(right));
   }
   const [a, b] = [toNumber(left), toNumber(right)];
@@ -41,7 +51,7 @@ function compileComparison(edge: PlanEdge, { field, operator, value }: Compariso
   return (scope) => {
     const output = scope.node(edge.source.id);
     const own = field ? childOf(output, field) : undefined;
-    const left = output === null ? null : own === undefined ? valueAt(output, path) : own;
+    const left = own === undefined ? path.reduce(fieldOf, output) : own;
     const right = fillValue ? fillValue(scope) : value;
     if (operator === "equals" || operator === "not_equals") return isEqual(left, right) === (operator === "equals");
     if (left !== undefined) return compare(operator, left, right, name);

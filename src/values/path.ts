@@ -4,7 +4,7 @@ import { getOwn, isObject, type Json, setOwn } from "./json.js";
 export type Path = readonly (string | number)[];
 
 export function childOf(value: Json | undefined, key: string | number): Json | undefined {
-  if (Array.isArray(value)) return value[Number(key)];
+  if (Array.isArray(value)) return String(Number(key)) === String(key) ? value[Number(key)] : undefined;
   return isObject(value) ? getOwn(value, String(key)) : undefined;
 }
 
