@@ -15,9 +15,14 @@ const fieldSchema = z.strictObject({
 });
 
 /** Declared fields: a workflow's inputs, or a node's outputs. */
-export const fieldsSchema = z
-  .array(fieldSchema)
-  .refine((fields) => new Set(fields.map((field) => field.name)).size === fields.length, "two fields have one name");
+export const fieldsSchema = z.array(fieldSchema).superRefine((fields, context) => {
+  const names = new Set<string>();
+  for (const [index, { name }] of fields.entries()) {
+    if (names.has(name))
+      context.addIssue({ code: "custom", path: [index, "name"], message: "two fields have one name" });
+    names.add(name);
+  }
+});
 
 export type Field = z.output<typeof fieldSchema>;
 
@@ -64,7 +69,8 @@ export function checkFields(fields: readonly Field[], value: Json): CheckedField
 }
 
 /** Undeclared keys are ignored, but not one that looks like a slip for a field that was left out. */
-export function findMisspeltFields(fields: readonly Field[], value: Json): string[] {
+export function findMisspeltFields(fields: readonly Field[], given: Json): string[] {
+  const value = convert(given, "object");
   if (!isObject(value)) return [];
   const absent = fields.map((field) => field.name).filter((name) => !Object.hasOwn(value, name));
   if (absent.length === 0) return [];
