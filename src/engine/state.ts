@@ -169,8 +169,8 @@ export class ExecutionState {
     const task = this.taskAt(record);
     task.wakeAt = record.until;
     task.logs = record.logs;
-    if (record.kind === "slept") task.result = record;
-    else task.failures++;
+    task.result = record.kind === "slept" ? record : undefined;
+    if (record.kind === "backedOff") task.failures++;
     this.agenda.move(task, task.scope.halted ? "stopping" : "waiting");
   }
 
