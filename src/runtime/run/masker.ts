@@ -14,6 +14,17 @@ function base64Spellings(secret: string): string[] {
   });
 }
 
+/** Shorter parts of a URL, such as `/v1`, are no secret by themselves and occur by chance. */
+const MIN_URL_PART_LENGTH = 16;
+
+/** A secret that is a whole URL, as a chat's webhook is, gets taken apart: errors and services name its path. */
+function urlParts(secret: string): string[] {
+  if (!URL.canParse(secret)) return [];
+  const { host, pathname, search, password } = new URL(secret);
+  const parts = [pathname, search.slice(1), password].filter((part) => part.length >= MIN_URL_PART_LENGTH);
+  return host !== "" && pathname.length > 1 ? [host + pathname, ...parts] : parts;
+}
+
 /** The ways in which a secret may come back from a service, or show in an error. */
 function spellings(secret: string): string[] {
   const inJson = JSON.stringify(secret).slice(1, -1);
@@ -25,6 +36,7 @@ function spellings(secret: string): string[] {
     encodeURI(secret),
     encodeURIComponent(secret),
     new URLSearchParams({ "": secret }).toString().slice(1),
+    ...urlParts(secret),
     ...base64Spellings(secret).filter((spelling) => spelling.length >= MIN_BASE64_LENGTH),
   ];
 }
