@@ -1,8 +1,8 @@
 import { NodeError, type NodeErrorOptions } from "../errors/node-error.js";
-import { StepgraphError } from "../errors/stepgraph-error.js";
+import { messageOf, StepgraphError } from "../errors/stepgraph-error.js";
 import { createRegistry, type NodeRegistry } from "../graph/node-registry.js";
-import type { NodeContext, NodeType } from "../graph/node-type.js";
-import { isObject, type Json, type JsonObject } from "../values/json.js";
+import type { NodeContext, NodePorts, NodeType } from "../graph/node-type.js";
+import { isObject, type Json, type JsonObject, toText } from "../values/json.js";
 import { BUILT_IN_NODES } from "./built-in.js";
 
 /** Bounds a user's node that states no timeout, so that a promise which never settles can't hold a run for ever. */
@@ -25,10 +25,19 @@ function toOutput(value: unknown): Json {
 
 /** The host may hold another copy of this package, whose `NodeError` is not ours. */
 function rethrow(error: unknown): never {
-  if (!(error instanceof Error) || error.name !== "NodeError") throw error;
+  if (!(error instanceof Error)) throw new Error(toText(toOutput(error)) || "The node threw nothing.");
+  if (error.name !== "NodeError") throw new Error(String(error.message));
   const { code, details, retryable, retryAfterMs } = error as Error & NodeErrorOptions & { code: string };
   const copied = details === undefined ? undefined : toOutput(details);
-  throw new NodeError(String(code), error.message, { details: copied, retryable, retryAfterMs });
+  const delay = Number.isFinite(retryAfterMs) ? retryAfterMs : undefined;
+  throw new NodeError(String(code), error.message, { details: copied, retryable, retryAfterMs: delay });
+}
+
+/** Copies lists and plain objects. What a schema's transform made, such as a URL, is the node's own and stays whole. */
+function copyConfig(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(copyConfig);
+  if (!isObject(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
+  return Object.fromEntries(Object.entries(value).map(([key, part]) => [key, copyConfig(part)]));
 }
 
 /** Values are shared with the journal and with other runs, so a user's node gets copies, which it may change. */
@@ -47,7 +56,7 @@ function withCopies(context: Context): Context {
   ];
   const { executionId, nodeId, attempt, startedAt, idempotencyKey, cancellation, http } = context;
   return {
-    config: structuredClone(context.config),
+    config: copyConfig(context.config) as Context["config"],
     get input(): Json {
       return input();
     },
@@ -94,6 +103,22 @@ function adopt(type: NodeType): NodeType {
   return {
     ...type,
     timeoutMs: type.timeoutMs ?? DEFAULT_TIMEOUT_MS,
+    // Both get the config as written, which may be wrong in ways that their author didn't foresee.
+    ports(config): NodePorts {
+      try {
+        return type.ports?.(config) ?? {};
+      } catch {
+        return {};
+      }
+    },
+    check(config, isSet): string[] {
+      try {
+        type.ports?.(config);
+        return type.check?.(config, isSet) ?? [];
+      } catch (error) {
+        return [`its type could not read this config: ${messageOf(error)}`];
+      }
+    },
     run(context): Json | Promise<Json> {
       try {
         const output: unknown = type.run(withCopies(context));
