@@ -57,6 +57,7 @@ export function runOnce(options: RunOnceOptions): Promise<Ended> {
       runner.drive();
     });
     runner.write({ kind: "started", at, input, trigger: { type: "cli" } });
+    if (signal?.aborted) runner.stop();
     runner.drive();
   });
 }
