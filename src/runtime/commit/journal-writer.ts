@@ -5,10 +5,13 @@ import type { Execution } from "../../store/executions.js";
 import type { Admission, Append } from "../../store/journal/append.js";
 import type { Cursor } from "../../store/journal/codec.js";
 import { Packer } from "../../store/journal/packer.js";
+import { sizeOf } from "../../values/extent.js";
 import { now } from "../clock.js";
 
 /** An execution stops producing while this many of its records wait for a commit. */
 const MAX_PENDING_RECORDS = 8192;
+/** Or while their values have this many characters: they travel as one text, which V8 limits to 512 million. */
+const MAX_PENDING_SIZE = 64 * 1024 * 1024;
 
 /** A timer nearer than this is waited for in memory: giving the execution up and claiming it again would cost more. */
 const LINGER_MS = 1000;
@@ -40,6 +43,7 @@ interface Waiter {
 export class JournalWriter {
   readonly packer = new Packer();
   private records: JournalRecord[] = [];
+  private size = 0;
   private from: Cursor;
   private waiters: Waiter[] = [];
   private inFlight: { append: Append; waiters: Waiter[] } | undefined;
@@ -54,12 +58,14 @@ export class JournalWriter {
   }
 
   get isBehind(): boolean {
-    return this.records.length >= MAX_PENDING_RECORDS;
+    return this.records.length >= MAX_PENDING_RECORDS || this.size >= MAX_PENDING_SIZE;
   }
 
   write(record: JournalRecord): void {
     this.options.state.apply(record);
     this.records.push(record);
+    if (record.kind === "began") this.size += sizeOf(record.input);
+    else if (record.kind === "finished" || record.kind === "slept") this.size += sizeOf(record.output);
     this.touch();
   }
 
@@ -100,6 +106,7 @@ export class JournalWriter {
     this.inFlight = { append, waiters: this.waiters };
     this.from = { position: state.position, seq: state.seq };
     this.records = [];
+    this.size = 0;
     this.waiters = [];
     this.admission = undefined;
     this.isDirty = false;
