@@ -3,7 +3,7 @@ import { LRUCache } from "lru-cache";
 import { hasEnded } from "../engine/records.js";
 import { type ExecutionIdentity, ExecutionState } from "../engine/state.js";
 import type { SecretValues } from "../engine/task-view.js";
-import { StepgraphError } from "../errors/stepgraph-error.js";
+import type { StepgraphError } from "../errors/stepgraph-error.js";
 import type { Plan } from "../graph/plan.js";
 import { sqlStateOf } from "../store/drivers/errors.js";
 import type { Claim, Execution } from "../store/executions.js";
@@ -14,7 +14,7 @@ import type { Store } from "../store/store.js";
 import type { Json } from "../values/json.js";
 import { Alarm } from "./alarm.js";
 import { now } from "./clock.js";
-import { Fenced, GroupCommit } from "./commit/group-commit.js";
+import { Fenced, GroupCommit, shuttingDown } from "./commit/group-commit.js";
 import type { Hub } from "./hub.js";
 import { describeFault, type Log } from "./log.js";
 import { type NodeServices, openRunner } from "./run/open-runner.js";
@@ -55,6 +55,7 @@ export function isDuplicateKey(error: unknown): boolean {
 export class Residents {
   private readonly runners = new Map<string, { tenant: string; runner: Runner }>();
   private readonly claiming = new Map<string, Promise<Runner | undefined>>();
+  private readonly interrupted = new Set<string>();
   private readonly resting = new LRUCache<string, ExecutionState>(RESTING_STATES);
   private readonly committer: GroupCommit;
   private readonly alarm: Alarm;
@@ -62,12 +63,12 @@ export class Residents {
 
   constructor(private readonly options: ResidentsOptions) {
     this.committer = new GroupCommit(options.store.commit, options.log);
-    this.alarm = new Alarm(options.store.executions, (ref) => this.resume(ref), options.log);
+    this.alarm = new Alarm(options.store.executions, (ref) => this.wake(ref), options.log);
   }
 
   /** Why no work is taken at the moment, if none is. */
   get unavailability(): StepgraphError | undefined {
-    return this.isClosing ? new StepgraphError("UNAVAILABLE", "The server is shutting down.") : this.committer.outage;
+    return this.isClosing ? shuttingDown() : this.committer.outage;
   }
 
   /** Goes on with what an earlier process left, and starts watching the stored timers. */
@@ -144,6 +145,12 @@ export class Residents {
     if (unavailability) throw unavailability;
   }
 
+  /** Throws in an outage, so that the alarm looks again later and not at once: the timer stays due until then. */
+  private async wake(ref: Ref): Promise<void> {
+    if (this.committer.outage) throw this.committer.outage;
+    await this.resume(ref);
+  }
+
   private async resume(ref: Ref): Promise<void> {
     try {
       await this.command(ref, ({ state }) => {
@@ -158,9 +165,14 @@ export class Residents {
 
   /** The journal is whole up to its last commit, so the execution can go on from there. */
   private reclaimLater(ref: Ref, error: unknown): void {
-    if (this.isClosing) return;
+    const key = ref.id + ref.tenant;
+    if (this.isClosing || this.interrupted.has(key)) return;
+    this.interrupted.add(key);
     this.options.log.error({ executionId: ref.id, ...describeFault(error) }, "An execution was interrupted.");
-    setTimeout(() => this.resume(ref), RECLAIM_MS).unref();
+    setTimeout(() => {
+      this.interrupted.delete(key);
+      void this.resume(ref);
+    }, RECLAIM_MS).unref();
   }
 
   private async acquire(ref: Ref): Promise<Runner | undefined> {
@@ -171,6 +183,8 @@ export class Residents {
     if (claiming === undefined) {
       claiming = this.claim(ref).finally(() => this.claiming.delete(key));
       this.claiming.set(key, claiming);
+      // The row may name this process by now and have lost its timer, so no one else would come for it.
+      claiming.catch((error: unknown) => this.reclaimLater(ref, error));
     }
     return claiming;
   }

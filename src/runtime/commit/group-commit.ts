@@ -19,6 +19,10 @@ export class Fenced extends Error {
   override readonly name = "Fenced";
 }
 
+export function shuttingDown(cause?: unknown): StepgraphError {
+  return new StepgraphError("UNAVAILABLE", "The server is shutting down.", { cause });
+}
+
 interface Share {
   writer: JournalWriter;
   encoded: EncodedAppend;
@@ -51,7 +55,7 @@ export class GroupCommit implements Committer {
   }
 
   private readonly flush = async (): Promise<void> => {
-    while (this.dirty.size > 0) await this.commit(this.takeBatch(), false);
+    while (this.dirty.size > 0) await this.commit(this.takeBatch());
     this.isFlushing = false;
   };
 
@@ -73,18 +77,14 @@ export class GroupCommit implements Committer {
     return batch;
   }
 
-  private async commit(batch: Share[], wasSent: boolean): Promise<void> {
+  private async commit(batch: Share[]): Promise<void> {
     if (batch.length === 0) return;
     let accepted: Set<string> | undefined;
     for (let tries = 1; accepted === undefined; tries++) {
-      const isRepeat = wasSent || tries > 1;
       try {
-        accepted = await this.statement.send(
-          batch.map((share) => share.encoded),
-          isRepeat,
-        );
+        accepted = await this.statement.send(batch.map((share) => share.encoded));
       } catch (error) {
-        if (!isTransient(error) || this.isClosed) return this.isolate(batch, error, isRepeat);
+        if (!isTransient(error) || this.isClosed) return this.isolate(batch, error);
         if (tries >= TRIES_BEFORE_UNAVAILABLE) this.reportOutage(batch, error);
         await sleep(Math.min(FIRST_RETRY_MS * 2 ** (tries - 1), MAX_RETRY_MS));
       }
@@ -98,15 +98,16 @@ export class GroupCommit implements Committer {
   }
 
   /** Halves the batch until the append that the database refuses is alone, so that it fails no other. */
-  private async isolate(batch: Share[], error: unknown, wasSent: boolean): Promise<void> {
+  private async isolate(batch: Share[], error: unknown): Promise<void> {
     if (batch.length === 1 || this.isClosed) {
       this.outage = undefined;
-      for (const { writer } of batch) writer.refused(error);
+      const refusal = this.isClosed ? shuttingDown(error) : error;
+      for (const { writer } of batch) writer.refused(refusal);
       return;
     }
     const middle = batch.length >> 1;
-    await this.commit(batch.slice(0, middle), wasSent);
-    await this.commit(batch.slice(middle), wasSent);
+    await this.commit(batch.slice(0, middle));
+    await this.commit(batch.slice(middle));
   }
 
   private reportOutage(batch: Share[], error: unknown): void {

@@ -78,6 +78,7 @@ function commitStatement(withValues: boolean): SQL {
     from ${executionBatch.rows()} as batch
     where revision is null
       or revision = (select w.revision from ${workflows} as w where w.tenant = batch.tenant and w.id = batch.workflow_id)
+      or (select true from ${executions} as e where e.tenant = batch.tenant and e.id = batch.id)
     on conflict (tenant, id) do update
     set status = excluded.status, position = excluded.position, last_seq = excluded.last_seq, owner = excluded.owner,
       finished_at = excluded.finished_at, wake_at = excluded.wake_at
@@ -110,10 +111,10 @@ export class CommitStatement {
   }
 
   /**
-   * Gives the ids of the executions whose append was taken. A repeat skips the check of the workflow's revision: the
-   * first try may have been committed before the workflow changed.
+   * Gives the ids of the executions whose append was taken. A first append is taken if its workflow's revision still
+   * stands, or if an earlier try stored it before the workflow changed.
    */
-  async send(batch: readonly EncodedAppend[], isRepeat: boolean): Promise<Set<string>> {
+  async send(batch: readonly EncodedAppend[]): Promise<Set<string>> {
     const executionRows: Cells<typeof EXECUTION_COLUMNS>[] = [];
     const chunkRows: Cells<typeof CHUNK_COLUMNS>[] = [];
     const valueRows: Cells<typeof VALUE_COLUMNS>[] = [];
@@ -135,7 +136,7 @@ export class CommitStatement {
         finished_at: toSeconds(execution.finishedAt),
         wake_at: toSeconds(append.wakeAt),
         idempotency_key: admission?.idempotencyKey,
-        revision: isRepeat ? undefined : admission?.revision,
+        revision: admission?.revision,
       });
       for (const { seq, position, tags, text } of chunks) {
         chunkRows.push({ id, tenant, last_seq: seq, position, tags: tags && `{${tags.join()}}`, records: text });
