@@ -22,7 +22,7 @@ function wiresByField(node: PlanNode): Map<string, PlanEdge[]> {
 function isOpenUntilRun(
   issue: Issue,
   config: JsonObject,
-  templatePaths: Set<string>,
+  { templatePaths, holderPaths }: ValueCompiler,
   wired: Map<string, unknown>,
 ): boolean {
   const path = pathOf(issue);
@@ -30,14 +30,13 @@ function isOpenUntilRun(
   if (field !== undefined && wired.has(String(field)) && valueAt(config, [field]) === undefined) return true;
   if (path.some((_, index) => templatePaths.has(formatPath(path.slice(0, index + 1))))) return true;
   if (issue.code !== "invalid_union" && issue.code !== "custom") return false;
-  const prefix = formatPath(path);
-  return (field === undefined && wired.size > 0) || [...templatePaths].some((each) => each.startsWith(prefix));
+  return field === undefined ? wired.size > 0 || templatePaths.size > 0 : holderPaths.has(formatPath(path));
 }
 
 /** Checks the config as written. Gives what its schema makes of it, if nothing in it is wrong or open. */
 function checkConfig(
   node: PlanNode,
-  templatePaths: Set<string>,
+  compiler: ValueCompiler,
   wires: Map<string, PlanEdge[]>,
   diagnostics: Diagnostics,
 ): Record<string, unknown> | undefined {
@@ -60,7 +59,7 @@ function checkConfig(
   for (const issue of result.error?.issues ?? []) {
     const path = pathOf(issue);
     const isReported = path.length === 0 ? issue.code === "unrecognized_keys" : missing.includes(String(path[0]));
-    if (isReported || isOpenUntilRun(issue, config, templatePaths, wires)) continue;
+    if (isReported || isOpenUntilRun(issue, config, compiler, wires)) continue;
     report(path, `${formatPath(["config", ...path])} ${describeIssue(issue, config)}.`);
   }
   for (const problem of node.type.check?.(config, isSet) ?? []) report([], problem);
@@ -84,7 +83,7 @@ export function compileConfig(node: PlanNode, templates: Templates, diagnostics:
     if (fill) isConstant = false;
     return { name, wires: wires.get(name) ?? [], fill: written === undefined ? undefined : (fill ?? (() => written)) };
   });
-  const parsed = checkConfig(node, compiler.templatePaths, wires, diagnostics);
+  const parsed = checkConfig(node, compiler, wires, diagnostics);
   if (isConstant && parsed) node.config.constant = { filled: config, parsed };
 
   if (fallback !== undefined) {

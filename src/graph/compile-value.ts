@@ -11,6 +11,8 @@ export class ValueCompiler {
   readonly deferred = new Map<string, Filler>();
   /** The formatted paths of the strings that are templates: what they give is not known until the run. */
   readonly templatePaths = new Set<string>();
+  /** Those of the values that are a template or hold one. */
+  readonly holderPaths = new Set<string>();
 
   constructor(
     private readonly templates: Templates,
@@ -20,7 +22,9 @@ export class ValueCompiler {
   /** Undefined where the value has no template in it, so that it can be passed on as it is. */
   compile(value: Json, path: Path, schema?: ConfigSchema, outerMode?: TemplateMode): Filler | undefined {
     const mode = schema?.template ?? outerMode;
+    const templatesBefore = this.templatePaths.size;
     const fill = this.compileParts(value, path, schema, mode);
+    if (this.templatePaths.size > templatesBefore) this.holderPaths.add(formatPath(path));
     if (!schema?.deferred) return fill;
     this.deferred.set(formatPath(path), fill ?? (() => value));
     return undefined;

@@ -1,4 +1,6 @@
 import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { defineNode } from "../../src/graph/node-type.js";
 import { chain, diagnosticsOf, edge, end, fail, graph, node, post, set, start, when } from "../support/graph.js";
 
 const URL = "https://example.com/";
@@ -96,7 +98,12 @@ describe("a node", () => {
     ["an unknown choice", node("merge", { mode: "zip" }), "config.mode", /"first", "list"/],
     ["two fields that exclude each other", node("wait", { ms: 1, until: "2030-01-01" }), "config", /either/],
     ["a time without a zone", node("wait", { until: "2030-01-01T09:00:00" }), "config.until", /offset/],
-    ["an assignment of nothing", node("variable", { assign: [{ name: "n" }] }), "config.assign[0]", /needs a value/],
+    [
+      "an assignment of nothing",
+      node("variable", { assign: [{ name: "{{ start }}" }] }),
+      "config.assign[0].value",
+      /needs a value/,
+    ],
     ["an unwired error port", fail("x", { onError: "port" }), "onError", /nothing is wired/],
     ["a fallback that is never used", set(1, { fallback: 0 }), "fallback", /"continue"/],
     ["a parent that is no container", set(1, { parentId: "start" }), "parentId", /not a container/],
@@ -239,4 +246,11 @@ test("every problem of a document is reported at once", () => {
     "node.config",
     "node.unknown_type",
   ]);
+});
+
+test("a rule over a list that holds a template is left to the run, but a neighbour's template excuses nothing", () => {
+  const pair = z.array(z.string()).refine((items) => items.every((item) => item.length === 2), "it takes pairs");
+  const type = defineNode({ name: "own", description: "", config: z.object({ a: pair, ab: pair }), run: () => null });
+  const document = chain({ n: node("own", { a: ["wrong"], ab: ["{{ start }}"] }) });
+  expect(diagnosticsOf(document, [type])).toMatchObject([{ field: "config.a" }]);
 });

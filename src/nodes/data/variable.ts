@@ -17,7 +17,10 @@ const assignmentSchema = z
       ),
     value: jsonField().optional().describe("Not needed for `clear`."),
   })
-  .refine(({ operation, value }) => operation === "clear" || value !== undefined, "it needs a value");
+  .refine(({ operation, value }) => operation === "clear" || value !== undefined, {
+    path: ["value"],
+    error: "the operation needs a value",
+  });
 
 type Assignment = z.output<typeof assignmentSchema>;
 
