@@ -175,17 +175,17 @@ describe("in an outage", () => {
 
   test("a timer that falls due waits quietly", async () => {
     const runtime = await world.open();
-    const workflow = await runtime.publish(chain({ a: wait(1500) }));
+    const workflow = await runtime.publish(chain({ a: wait(2000) }));
     const { startedAt } = await runtime.reaches(await runtime.start(workflow), "WAITING");
     runtime.tap.onCommit = broken;
     await expect(runtime.start(workflow)).rejects.toMatchObject({ code: "UNAVAILABLE" });
-    await sleep(startedAt + 1800 - Date.now());
+    await sleep(startedAt + 2300 - Date.now());
     expect(runtime.logged.length).toBeLessThanOrEqual(2);
   });
 
   test("a stop that fails for want of the journal does not cost the execution its timer", async () => {
     const [first, second] = [await world.open(), await world.open()];
-    const waiting = await first.reaches(await first.start(await first.publish(chain({ a: wait(1500) }))), "WAITING");
+    const waiting = await first.reaches(await first.start(await first.publish(chain({ a: wait(2000) }))), "WAITING");
     await first.close(0);
     second.tap.onRead = broken;
     await expect(second.executions.stop(waiting)).rejects.toThrow();

@@ -67,12 +67,12 @@ describe("a stop", () => {
 describe("a long timer", () => {
   test("holds no worker, and wakes by itself", async () => {
     const runtime = await world.open();
-    const workflow = await runtime.publish(chain({ a: wait(1500) }));
+    const workflow = await runtime.publish(chain({ a: wait(2000) }));
     const ending = runtime.finish(workflow, "kept");
     await eventually(async () => expect(await owners()).toEqual([{ owned: false, timed: true }]));
     const ended = await ending;
     expect([ended.status, await runtime.history.output(ended)]).toEqual(["SUCCEEDED", "kept"]);
-    expect(ended.finishedAt).toBeGreaterThanOrEqual(ended.startedAt + 1500);
+    expect(ended.finishedAt).toBeGreaterThanOrEqual(ended.startedAt + 2000);
     expect(await owners()).toEqual([{ owned: false, timed: false }]);
   });
 
