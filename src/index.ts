@@ -5,7 +5,7 @@ export type { ExecutionFailure, ExecutionMode, ExecutionStatus, SkipReason } fro
 export { NodeError, type NodeErrorOptions } from "./errors/node-error.js";
 export { type ErrorCode, StepgraphError } from "./errors/stepgraph-error.js";
 export type { Diagnostic, DiagnosticCode } from "./graph/diagnostic.js";
-export type { HttpClient, HttpReply, HttpRequest } from "./graph/http-client.js";
+export type { Cancellation, HttpClient, HttpReply, HttpRequest } from "./graph/http-client.js";
 export { defineNode, jsonField, type NodeContext, type NodePorts, type NodeType } from "./graph/node-type.js";
 export type { DebugCalls, StepOptions } from "./library/debug.js";
 export {

@@ -1,20 +1,27 @@
 import { EXIT } from "./exit-code.js";
 
-/** Under `npm start` one Ctrl-C comes twice: from the terminal, and passed on by npm. */
+/** Under npm one Ctrl-C can come twice: from the terminal, and passed on by npm. */
 const ECHO_MS = 250;
+const PARENT_POLL_MS = 250;
+
+const firstParent = process.ppid;
+
+/** npm passes a SIGTERM on to its shell alone. Where that is dash, it dies and leaves us holding the port and folder. */
+function watchNpmShell(onGone: () => void): void {
+  if (!["start", "npx"].includes(process.env.npm_lifecycle_event ?? "")) return;
+  setInterval(() => process.ppid !== firstParent && onGone(), PARENT_POLL_MS).unref();
+}
 
 /** Aborts at the first SIGINT or SIGTERM. A second one ends the process at once. */
 export function watchSignals(): AbortSignal {
   const controller = new AbortController();
-  let firstAt = 0;
+  let firstAt: number | undefined;
   const hear = (): void => {
-    if (!controller.signal.aborted) {
-      firstAt = performance.now();
-      controller.abort();
-    } else if (performance.now() - firstAt > ECHO_MS) {
-      process.exit(EXIT.failed);
-    }
+    firstAt ??= performance.now();
+    if (performance.now() - firstAt > ECHO_MS) process.exit(EXIT.failed);
+    controller.abort();
   };
   process.on("SIGINT", hear).on("SIGTERM", hear);
+  watchNpmShell(() => controller.abort());
   return controller.signal;
 }

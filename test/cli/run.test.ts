@@ -21,6 +21,7 @@ const cwd = await project({
   "broken.json": chain({ id: "text", type: "template", config: { txet: "" } }),
   "call.json": chain(post("call", mock.url("/call"))),
   "hang.json": chain(post("hang", mock.url("/hang")), post("later", mock.url("/later"))),
+  "wait.json": chain({ id: "nap", type: "wait", config: { ms: 30_000 } }),
   "secret.json": chain(post("call", `${mock.url("/secret")}?key={{ $secrets.KEY }}`)),
   "shout.json": SHOUT_WORKFLOW,
   "shout.mjs": SHOUT_MODULE,
@@ -92,6 +93,13 @@ test("Ctrl-C aborts the call in flight and starts nothing more", async () => {
   expect(stderr).toMatch(/hang +stopped .*\nlater +skipped \(EXECUTION_ENDED\)\n.*\nThe run was stopped/);
   await until(() => mock.calls("/hang")[0]?.aborted);
   expect(mock.calls("/later")).toEqual([]);
+});
+
+test("under npm, a signal that ends only the shell stops the command too", async () => {
+  const script = '"$0" "$1" run wait.json; exit';
+  const shell = new Command(["-c", script, process.execPath, CLI], { cwd, env: { npm_lifecycle_event: "npx" } }, "sh");
+  await shell.prints(/nap +running/);
+  expect((await shell.kill("SIGTERM")).stderr).toMatch(/The run was stopped/);
 });
 
 test("a private address is called only where STEPGRAPH_ALLOW_HOSTS names it", async () => {
