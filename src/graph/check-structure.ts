@@ -42,14 +42,16 @@ function inheritNeeded(node: PlanNode, sets: Int32Array): number {
   return set;
 }
 
+/** Each is compared with every starting edge. Two that both start the node already show the problem. */
+const MAX_BRANCHES_COMPARED = 32;
+
 function checkJoins(order: PlanNode[], diagnostics: Diagnostics): void {
   const questions: (AncestorQuestion & { joining: PlanNode })[] = [];
   for (const joining of order) {
     if (!joining.sideEffects || joining.written.join !== undefined) continue;
     const branches = new Set(joining.incoming.map((edge) => edge.source).filter((source) => source.branches));
     const starters = new Set(joining.incoming.filter((edge) => edge.starts).map((edge) => edge.source));
-    // Of two branches at most one lies before the other, so two of them already show the problem.
-    for (const ancestor of [...branches].slice(0, 2)) {
+    for (const ancestor of [...branches].slice(0, MAX_BRANCHES_COMPARED)) {
       for (const node of starters) if (node !== ancestor) questions.push({ ancestor, node, joining });
     }
   }

@@ -159,6 +159,17 @@ describe("node.ambiguous_join", () => {
     expectOnly(refund(post(URL), "lookup > note > refund"), "node.ambiguous_join", {}, /"note"/);
   });
 
+  test("is reported where only the last of several branches is bypassed", () => {
+    const document = graph(
+      { a: when("true"), b: when("true"), c: when("true"), refund: post(URL) },
+      "start > a.true > b.true > refund > end",
+      "start > c",
+      edge("a.true", "refund", { edgeType: "data" }),
+      edge("c.true", "refund", { edgeType: "data" }),
+    );
+    expectOnly(document, "node.ambiguous_join", {}, /"c"/);
+  });
+
   test.each([
     ["the join is stated", refund(post(URL, { join: "any" }), "lookup > refund")],
     ["the node has no side effects", refund(set(1), "lookup > refund")],
