@@ -9,9 +9,9 @@ import type { Database, DatabaseOptions } from "../database.js";
 /**
  * Session settings for a pool that runs only prepared statements. Left to itself, PostgreSQL plans a statement over
  * arrays anew at every call, which doubles its cost. Drizzle's statements must not get these: they need their values
- * to pick an index.
+ * to pick an index. A generic plan's guessed cost can set off JIT compilation, which takes longer than any of them.
  */
-export const PREPARED_SETTINGS = { plan_cache_mode: "force_generic_plan", random_page_cost: "1.1" };
+export const PREPARED_SETTINGS = { plan_cache_mode: "force_generic_plan", random_page_cost: "1.1", jit: "off" };
 
 /** The same for one transaction, where the session is shared. */
 const APPLY_SETTINGS = `select ${Object.entries(PREPARED_SETTINGS)

@@ -50,16 +50,17 @@ const SELECT_PAGES = sql`
   ) as chunk
   order by chunk.position`;
 
+// As an array the inner query runs once for each journal. Under `in` it would run once for each chunk.
 const SELECT_LATEST = sql`
   select query.i::text, chunk.records
   from ${QUERIES} as query(i int, id uuid, tenant text, upto int, prefix text),
   lateral (
     select position, records from ${journal}
-    where execution_id = query.id and tenant = query.tenant and (tags is null or position in (
+    where execution_id = query.id and tenant = query.tenant and (tags is null or position = any(array(
       select max(position) from ${journal}, unnest(tags) as tag
       where execution_id = query.id and position <= query.upto and starts_with(tag, query.prefix)
       group by tag
-    ))
+    )))
   ) as chunk
   order by chunk.position`;
 
