@@ -48,6 +48,8 @@ function keyOf({ tenant, workflowId, number }: VersionRef): string {
 /** Loads versions, and keeps the recent ones compiled. */
 export class Versions {
   private readonly cache = new LRUCache<string, Version>({ maxSize: CACHE_SIZE });
+  /** Without it, a page of executions would fetch their version's document once for each. */
+  private readonly reads = new Map<string, Promise<VersionRow | undefined>>();
 
   constructor(
     private readonly store: WorkflowStore,
@@ -55,10 +57,14 @@ export class Versions {
   ) {}
 
   async find(ref: VersionRef): Promise<Version | undefined> {
-    const cached = this.cache.get(keyOf(ref));
+    const key = keyOf(ref);
+    const cached = this.cache.get(key);
     if (cached) return cached;
-    const row = await this.store.findVersion(ref);
-    return row && (this.cache.get(keyOf(ref)) ?? this.remember(row));
+    const reading = this.reads.get(key) ?? this.store.findVersion(ref).finally(() => this.reads.delete(key));
+    this.reads.set(key, reading);
+    // A read that began before the version was saved must not answer for it.
+    const row = (await reading) ?? (await this.store.findVersion(ref));
+    return row && (this.cache.get(key) ?? this.remember(row));
   }
 
   /** For a version that a workflow or an execution names, and so exists. */
