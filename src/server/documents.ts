@@ -1,4 +1,13 @@
-import { type DocumentNode, type GraphQLError, type GraphQLSchema, parse, validate } from "graphql";
+import {
+  type ASTVisitor,
+  type DocumentNode,
+  GraphQLError,
+  type GraphQLSchema,
+  parse,
+  specifiedRules,
+  type ValidationContext,
+  validate,
+} from "graphql";
 import { LRUCache } from "lru-cache";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import { describeLimit, type Limits } from "../values/limits.js";
@@ -17,6 +26,19 @@ export type Checked = { document: DocumentNode; errors?: undefined } | { errors:
 function tooLarge(problem: string): StepgraphError {
   return new StepgraphError("LIMIT_EXCEEDED", `The operation ${problem}.`);
 }
+
+/** The specification forbids this. graphql lets it pass, and then fails for want of a field. */
+function unconditionalSubscriptionRule(context: ValidationContext): ASTVisitor {
+  return {
+    Directive(node): void {
+      const isAtRoot = context.getParentType() === context.getSchema().getSubscriptionType();
+      if (!isAtRoot || (node.name.value !== "skip" && node.name.value !== "include")) return;
+      context.reportError(new GraphQLError("A subscription's field takes no @skip or @include.", { nodes: node }));
+    },
+  };
+}
+
+const RULES = [...specifiedRules, unconditionalSubscriptionRule];
 
 /** Parses and validates operations, and remembers the valid ones by their text. */
 export class Documents {
@@ -41,7 +63,7 @@ export class Documents {
     if (cached) return cached;
 
     const document = this.parse(text);
-    const errors = validate(this.schema, document, undefined, { maxErrors: MAX_ERRORS });
+    const errors = validate(this.schema, document, RULES, { maxErrors: MAX_ERRORS });
     if (errors.length > 0) return { errors };
     const checked = { document };
     this.cache.set(text, checked);

@@ -4,6 +4,7 @@ import { describeFault, type Log } from "../runtime/log.js";
 import { isTransient } from "../store/drivers/errors.js";
 
 const MAX_MESSAGE_LENGTH = 400;
+const MAX_LOCATIONS = 10;
 
 /** Where graphql quotes what the client sent, which may be huge or a secret. Paths and locations say where it is. */
 const ECHOES: [echo: RegExp, replacement: string][] = [
@@ -39,7 +40,7 @@ class Presented extends GraphQLError {}
 
 function withCode(error: unknown, code: ErrorCode | "INTERNAL_SERVER_ERROR", message: string): GraphQLError {
   const { source, positions, path } = error instanceof GraphQLError ? error : ({} as Partial<GraphQLError>);
-  return new Presented(message, { source, positions, path, extensions: { code } });
+  return new Presented(message, { source, positions: positions?.slice(0, MAX_LOCATIONS), path, extensions: { code } });
 }
 
 /** Turns whatever was thrown into the error that a client may see. */

@@ -1,30 +1,30 @@
 import type { GraphiQLOptions } from "graphql-yoga";
 
-const DEFAULT_QUERY = `# Put your key in place of KEY under "Headers", below, and press the play button.
-# The server printed where its key is when it started. The page does not store it.
+const DEFAULT_QUERY = `# 1. Under "Headers", below, replace KEY with your
+#    key. The server printed where to find it.
+# 2. Press the play button. For completion and docs,
+#    press the round arrows at the bottom left.
 
 query Workflows {
   workflows(first: 10) {
     nodes {
       id
       name
-      latest {
-        inputs { name dataType required }
-      }
+      latest { inputs { name dataType required } }
     }
   }
 }
 
-# For this one, put a workflow's id under "Variables": { "workflowId": "…", "input": {} }
-mutation Run($workflowId: ID!, $input: JSON) {
-  startExecution(input: { workflowId: $workflowId, input: $input, mode: MANUAL, waitMs: 10000 }) {
+# Under "Variables": { "id": "…", "input": { … } }
+mutation Run($id: ID!, $input: JSON) {
+  startExecution(
+    input: { workflowId: $id, input: $input, waitMs: 9000 }
+  ) {
     id
     status
     output
     error { code message nodeId }
-    nodeRuns {
-      nodes { nodeId status output }
-    }
+    nodeRuns { nodes { nodeId status output } }
   }
 }
 `;
@@ -36,9 +36,8 @@ export const GRAPHIQL_OPTIONS: GraphiQLOptions = {
   defaultQuery: DEFAULT_QUERY,
   defaultHeaders: HEADERS,
   defaultEditorToolsVisibility: "headers",
+  // Or the key would stay in the browser's storage.
   shouldPersistHeaders: false,
-  subscriptionsProtocol: "GRAPHQL_SSE",
-  retry: 0,
 };
 
 /** One page that needs no network. Its 9 MB of script are loaded when it is first asked for. */

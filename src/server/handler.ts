@@ -33,6 +33,17 @@ export interface Handler {
   close(): Promise<void>;
 }
 
+let lastValidHost: string | undefined;
+
+/** Where these make no URL, Yoga would answer with the stack of its failure to parse one. */
+function hasUrl({ headers: { host }, url }: IncomingMessage): boolean {
+  if (host !== lastValidHost) {
+    if (host && !URL.canParse(`http://${host}/`)) return false;
+    lastValidHost = host;
+  }
+  return url?.startsWith("/") === true;
+}
+
 function refuseUpgrade(socket: Duplex, status: string): void {
   socket.end(`HTTP/1.1 ${status}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n`, () => socket.destroy());
 }
@@ -50,9 +61,7 @@ export function createHandler({ runtime, adminKey, corsOrigins, log }: HandlerOp
     schema,
 
     handleRequest(request, response): void {
-      // Yoga would answer with the stack of its own failure to parse it.
-      if (URL.canParse(`http://${request.headers.host ?? "localhost"}${request.url}`))
-        requestListener(request, response);
+      if (hasUrl(request)) requestListener(request, response);
       else response.writeHead(400).end("The request's Host header or path is malformed.\n");
     },
 
