@@ -64,7 +64,7 @@ export async function serve({ port, host, data, nodes = [], load = [] }: ServeFl
   const listener = await listen(gate, { host, port });
   let instance: Instance | undefined;
   try {
-    log.info({}, "Opening the database. The embedded one takes some seconds the first time.");
+    if ("folder" in settings.database) log.info({}, "Opening the embedded database: some seconds the first time.");
     instance = await openInstance({ settings, registry, log });
     // Until here no node has run, so a signal may simply end the process.
     const stopped = once(watchSignals(), "abort").then(() => {
@@ -73,6 +73,7 @@ export async function serve({ port, host, data, nodes = [], load = [] }: ServeFl
     const handler = await instance.handler();
     const loaded = await publish(instance, files);
     gate.open(handler);
+    log.info({ origin: listener.origin }, "Serving.");
     const recovered = instance.runtime.recover();
     printLines(process.stdout, banner(listener.origin, settings, loaded));
     await Promise.race([stopped, recovered.then(() => stopped)]);

@@ -29,6 +29,18 @@ function fieldOf(value: Json | undefined, key: string): Json | undefined {
   return key === "length" && (Array.isArray(value) || typeof value === "string") ? value.length : childOf(value, key);
 }
 
+/** An integer beyond 2^53 travels as text, and is still ordered as the number that it is. */
+function toMagnitude(value: Json): number | bigint | undefined {
+  const isLongInteger = typeof value === "string" && /^-?\d{16,1000}$/.test(value);
+  return isLongInteger ? BigInt(value) : toNumber(value);
+}
+
+/** `lines[0].sku`, `lines.0.sku` and `lines[0]["sku"]` are the same. */
+function pathOf(field: string | undefined): string[] {
+  const steps = (field ?? "").matchAll(/\[(["']?)([^\]]*)\1\]|[^.[]+/g);
+  return [...steps].map(([plain, , bracketed]) => bracketed ?? plain);
+}
+
 function compare(operator: Comparison["operator"], left: Json, right: Json, name: string): boolean {
   if (left === null) return false;
   if (operator === "contains") {
@@ -36,7 +48,7 @@ function compare(operator: Comparison["operator"], left: Json, right: Json, name
     if (right === null) return false;
     return isObject(left) ? Object.hasOwn(left, toText(right)) : toText(left).includes(toText(right));
   }
-  const [a, b] = [toNumber(left), toNumber(right)];
+  const [a, b] = [toMagnitude(left), toMagnitude(right)];
   if (a !== undefined && b !== undefined) return operator === "greater_than" ? a > b : a < b;
   if (typeof left === "string" && typeof right === "string" && a === undefined && b === undefined) {
     return operator === "greater_than" ? left > right : left < right;
@@ -47,7 +59,7 @@ function compare(operator: Comparison["operator"], left: Json, right: Json, name
 
 function compileComparison(edge: PlanEdge, { field, operator, value }: Comparison, fillValue?: Filler): Filler {
   const name = `In the condition of edge ${quote(edge.id)}, ${field ? quote(field) : "the output"}`;
-  const path = field ? field.split(".") : [];
+  const path = pathOf(field);
   return (scope) => {
     const output = scope.node(edge.source.id);
     const own = field ? childOf(output, field) : undefined;
@@ -65,8 +77,9 @@ export function compileCondition(edge: PlanEdge, templates: Templates): Filler |
   if (condition === undefined || condition === "") return undefined;
   if (typeof condition === "boolean") return () => condition;
 
-  const site: Site = { node: edge.source, edgeId: edge.id, field: "condition", local: "$value" };
+  const site: Site = { node: edge.source, edge, field: "condition", local: "$value" };
   const compiler = new ValueCompiler(templates, site);
   if (typeof condition === "string") return compiler.compile(condition, [], { template: "condition" });
+  templates.checkField(edge.source, [condition.field, pathOf(condition.field)[0]], site);
   return compileComparison(edge, condition, compiler.compile(condition.value, ["value"]));
 }

@@ -4,14 +4,14 @@ import { parseCondition, parseTemplate, parseUrlTemplate } from "../expression/t
 import { type DiagnosticCode, type Diagnostics, type Place, quote } from "./diagnostic.js";
 import type { Field } from "./fields.js";
 import { type AncestorQuestion, findUnrelated, inheritFromAny } from "./order.js";
-import type { PlanNode } from "./plan.js";
+import { INPUT_PORT, OUTPUT_PORT, type PlanEdge, type PlanNode } from "./plan.js";
 
 /** Where a template stands, which decides what it may read. */
 export interface Site {
   /** The node that reads it; for an edge's condition, the edge's source. */
   node: PlanNode;
   /** Set for an edge's condition, which may also read that source's output. */
-  edgeId?: string;
+  edge?: PlanEdge;
   field: string;
   /** A name that exists only here. */
   local?: BuiltinName;
@@ -30,6 +30,14 @@ const LOCAL_NAMES: Partial<Record<BuiltinName, string>> = {
   $index: "inside a loop",
   $state: "inside a loop",
 };
+
+/** The node whose whole output that name stands for here, if there is just one. */
+function sourceOf(name: BuiltinName, { node, edge }: Site): PlanNode | undefined {
+  if (name === "$value") return edge?.carries === "value" && edge.port === OUTPUT_PORT ? edge.source : undefined;
+  const [only] = node.incoming;
+  const isWhole = node.incoming.length === 1 && only?.carries === "value" && only.targetHandle === INPUT_PORT;
+  return name === "$input" && isWhole && only.port === OUTPUT_PORT ? only.source : undefined;
+}
 
 /** Parses the templates of one document, and checks each name that they read. */
 export class Templates {
@@ -62,18 +70,28 @@ export class Templates {
 
     const checked = new Set<string>();
     for (const reference of template.references) {
-      const name = `${reference.kind}:${reference.name}:${reference.kind === "node" ? reference.path[0] : ""}`;
+      const name = `${reference.kind}:${reference.name}:${reference.kind === "secret" ? "" : reference.path[0]}`;
       if (!checked.has(name)) this.checkReference(reference, site);
       checked.add(name);
     }
     return template;
   }
 
+  /** Refuses a key that `start` doesn't declare. Of several readings of the key, one is enough. */
+  checkField(source: PlanNode, readings: (string | undefined)[], site: Site): void {
+    const { inputNames } = this;
+    const key = readings.at(-1);
+    if (source.written.type !== "start" || inputNames.size === 0 || key === undefined) return;
+    if (readings.some((reading) => inputNames.has(reading ?? ""))) return;
+    const hint = this.diagnostics.suggest(key, inputNames);
+    this.report("expression.unknown_reference", site, `${quote(source.id)} declares no input ${quote(key)}.${hint}`);
+  }
+
   /** Call once all templates are parsed, with the nodes of a graph without cycles. */
   checkUpstream(order: PlanNode[]): void {
     const reported = new Set<string>();
     for (const { ancestor, node, site } of findUnrelated(order, this.questions, inheritFromAny)) {
-      const key = JSON.stringify([ancestor.id, node.id, site.edgeId, site.field]);
+      const key = JSON.stringify([ancestor.id, node.id, site.edge?.id, site.field]);
       if (reported.has(key)) continue;
       reported.add(key);
       const problem = `${quote(ancestor.id)} is not upstream of ${quote(node.id)}, so it may not have run yet.`;
@@ -85,6 +103,8 @@ export class Templates {
     if (reference.kind === "node") {
       this.checkNodeReference(reference.name, reference.path[0], site);
     } else if (reference.kind === "builtin") {
+      const source = sourceOf(reference.name, site);
+      if (source) this.checkField(source, [reference.path[0]], site);
       const where = LOCAL_NAMES[reference.name];
       if (where === undefined || reference.name === site.local) return;
       this.report("expression.unknown_reference", site, `${reference.name} exists only ${where}.`);
@@ -98,26 +118,24 @@ export class Templates {
   }
 
   private checkNodeReference(id: string, key: string | undefined, site: Site): void {
-    const { diagnostics, inputNames } = this;
+    const { diagnostics } = this;
     const ancestor = this.nodesById.get(id);
     if (ancestor === undefined) {
       const hint = diagnostics.suggest(id, this.nodesById.keys());
       this.report("expression.unknown_reference", site, `There is no node ${quote(id)}.${hint}`);
       return;
     }
-    if (ancestor.written.type === "start" && inputNames.size > 0 && key !== undefined && !inputNames.has(key)) {
-      const hint = diagnostics.suggest(key, inputNames);
-      this.report("expression.unknown_reference", site, `${quote(id)} declares no input ${quote(key)}.${hint}`);
-    }
+    this.checkField(ancestor, [key], site);
     if (ancestor === site.node) {
-      if (site.edgeId !== undefined) return;
+      if (site.edge !== undefined) return;
       this.report("expression.not_upstream", site, "A node cannot read its own output. Did you mean $input?");
     } else if (site.node.incoming[0]?.source !== ancestor) {
       this.questions.push({ ancestor, node: site.node, site });
     }
   }
 
-  private report(code: DiagnosticCode, { node, edgeId, field }: Site, problem: string): void {
+  private report(code: DiagnosticCode, { node, edge, field }: Site, problem: string): void {
+    const edgeId = edge?.id;
     const place: Place = { nodeIds: [node.id], edgeId, field };
     const owner = edgeId === undefined ? `Node ${quote(node.id)}` : `Edge ${quote(edgeId)}`;
     this.diagnostics.error(code, place, `${owner}, ${field}: ${problem}`);

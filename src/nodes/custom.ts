@@ -10,9 +10,16 @@ const DEFAULT_TIMEOUT_MS = 60_000;
 
 type Context = NodeContext<Record<string, unknown>>;
 
+/** `JSON.stringify` would quietly make null or `{}` of these. */
+function refuseLoss(_key: string, value: unknown): unknown {
+  if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`${value} is not a finite number.`);
+  if (value instanceof Map || value instanceof Set) throw new TypeError("Make an object or a list of a Map or a Set.");
+  return value;
+}
+
 /** A JSON copy of what a host's code gives, as `JSON.stringify` sees it. */
 export function toJson(value: unknown): Json {
-  return JSON.parse(JSON.stringify(value) ?? "null") as Json;
+  return JSON.parse(JSON.stringify(value, refuseLoss) ?? "null") as Json;
 }
 
 function toOutput(value: unknown): Json {

@@ -75,8 +75,10 @@ describe("a server that is given no keys", () => {
   });
 
   test("logs JSON lines to standard error", () => {
-    const [first = ""] = server.stderr.split("\n");
-    expect(JSON.parse(first)).toMatchObject({ level: 30, msg: expect.stringContaining("Opening the database") });
+    const lines = server.stderr.trim().split("\n");
+    expect(lines.map((line) => JSON.parse(line))).toContainEqual(
+      expect.objectContaining({ level: 30, msg: "Serving." }),
+    );
   });
 
   test("runs a loaded file with a module's node type", async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import type { Json } from "../../src/values/json.js";
-import { assign, edge, graph } from "../support/graph.js";
+import { assign, diagnosticsOf, edge, end, graph, start } from "../support/graph.js";
 import { run } from "../support/run-in-memory.js";
 
 /** Whether the edge lets its target run, or the code under which its source fails. */
@@ -28,6 +28,9 @@ test.each<[Json, string, Json, boolean | string]>([
   [[12], "contains", 2, false],
   [{}, "contains", "constructor", false],
   ["10", "greater_than", "9", true],
+  ["10000000000000001", "greater_than", "9007199254740993", true],
+  ["10000000000000001", "greater_than", "10000000000000000", true],
+  ["10000000000000001", "less_than", 5, false],
   [5, "greater_than", 5, false],
   ["9", "less_than", 10, true],
   ["2024-01-02", "less_than", "2024-02-01", true],
@@ -77,4 +80,17 @@ test("a condition sees the variables as its source leaves them", async () => {
     edge("a", "end", { condition: "$vars.n === 1" }),
   );
   expect((await run({ ...document, variables: { n: 0 } })).fates.end).toBe("SUCCEEDED");
+});
+
+test.each(["a[0].b", 'a[0]["b"]', "['a'].0.b"])("%s is a path too", async (field) => {
+  expect(await outcome({ field, operator: "equals", value: 1 }, { a: [{ b: 1 }] })).toBe(true);
+});
+
+test.each<[string, Json, Json]>([
+  ["a comparison", { field: "totl.net", operator: "equals", value: 1 }, null],
+  ["$value", "$value.totl === 1", null],
+  ["$input", "$value.total === 1", "{{ $input.totl === 1 }}"],
+])("a typo in a declared input is refused at save in %s", (_, condition, output) => {
+  const document = graph({ start: start({ name: "total" }), end: end(output) }, edge("start", "end", { condition }));
+  expect(diagnosticsOf(document)).toMatchObject([{ message: expect.stringContaining('Did you mean "total"') }]);
 });

@@ -68,7 +68,9 @@ test("its output is what JSON makes of it", async () => {
   expect((await using({ run: async () => ({ at: new Date(0), gone: undefined }) })).output).toEqual({
     at: "1970-01-01T00:00:00.000Z",
   });
-  expect((await using({ run: () => 1n })).error).toMatchObject({ code: "node.output" });
+  for (const value of [1n, Number.NaN, new Map([[1, 2]]), new Set([1])]) {
+    expect((await using({ run: () => ({ value }) })).error).toMatchObject({ code: "node.output" });
+  }
 });
 
 test("what it changes in its input, config or variables, no one else sees", async () => {

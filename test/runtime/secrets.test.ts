@@ -128,3 +128,24 @@ test("a bad name or value is refused and stores nothing", async () => {
   }
   expect(await secrets.list("default")).toEqual([]);
 });
+
+test.each(["hunter2 horse battery!", "hunter2@ w0rd!(it's)~*", "hunter2/ключ"])(
+  "%s is masked however a URL escapes it",
+  async (secret) => {
+    const runtime = await withSecret(secret);
+    const lowered = (url: string) => url.replaceAll(/%../g, (escaped) => escaped.toLowerCase());
+    world.mock.on("/next", ({ url }) => ({ json: [url, lowered(url)] }));
+    const config = { url: `${world.mock.url("/next")}?a={{ $secrets.KEY }}`, query: { b: "{{ $secrets.KEY }}" } };
+    const execution = await runtime.run(chain({ a: node("http", config) }));
+    expect(await runtime.history.output(execution)).toMatchObject({ body: ["/next?a=***&b=***", "/next?a=***&b=***"] });
+  },
+);
+
+test("the values of a secret that is JSON are masked one by one", async () => {
+  const runtime = await withSecret('{"x-key":"hunter2hunter2"}');
+  world.mock.on("/json", ({ headers }) => ({ json: headers["x-key"] }));
+  const config = { url: world.mock.url("/json"), headers: "{{ $secrets.KEY }}" };
+  const execution = await runtime.run(chain({ a: node("http", config) }));
+  expect(world.mock.calls("/json")[0].headers["x-key"]).toBe("hunter2hunter2");
+  expect(await runtime.history.output(execution)).toMatchObject({ body: "***" });
+});

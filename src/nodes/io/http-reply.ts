@@ -32,7 +32,9 @@ export function readBody(request: HttpRequest, reply: HttpReply): Json {
   try {
     return parseJson(text);
   } catch {
-    return text.trim() === "" ? null : unreadable(request, reply, text, `a body that claims to be JSON and is not`);
+    // The parser's own message quotes a piece of the body, which could be a piece of a secret.
+    const found = "a body that claims to be JSON and is not, or holds a number beyond 1e308";
+    return text.trim() === "" ? null : unreadable(request, reply, text, found);
   }
 }
 

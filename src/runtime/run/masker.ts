@@ -25,6 +25,38 @@ function urlParts(secret: string): string[] {
   return host !== "" && pathname.length > 1 ? [host + pathname, ...parts] : parts;
 }
 
+/** Shorter values in a JSON secret, such as its `type`, are no secret by themselves and occur by chance. */
+const MIN_JSON_PART_LENGTH = 8;
+
+/** A secret that is JSON text is parsed where a field wants an object, and its values then travel one by one. */
+function jsonParts(secret: string): string[] {
+  const parts: string[] = [];
+  if (!/^\s*[[{]/.test(secret)) return parts;
+  try {
+    JSON.parse(secret, (_key, value: unknown) => {
+      if (typeof value === "string" || typeof value === "number") parts.push(String(value));
+      return value;
+    });
+  } catch {
+    return [];
+  }
+  return parts.filter((part) => part.length >= MIN_JSON_PART_LENGTH && part.isWellFormed());
+}
+
+/** A longer secret would make too large a pattern, and fits no URL. */
+const MAX_PATTERN_LENGTH = 2000;
+
+/** Encoders differ in which signs they escape, and in the case of the digits. This matches every choice. */
+function percentPattern(secret: string): RegExp {
+  const choices = [...secret].map((sign) => {
+    if (/[a-z\d]/i.test(sign)) return sign;
+    const digits = Buffer.from(sign).toString("hex");
+    const escaped = digits.replaceAll(/../g, "%$&").replaceAll(/[a-f]/g, (digit) => `[${digit}${digit.toUpperCase()}]`);
+    return `(?:${escaped}|\\u{${sign.codePointAt(0)?.toString(16)}}${sign === " " ? "|\\+" : ""})`;
+  });
+  return new RegExp(choices.join(""), "gu");
+}
+
 /** The ways in which a secret may come back from a service, or show in an error. */
 function spellings(secret: string): string[] {
   const inJson = JSON.stringify(secret).slice(1, -1);
@@ -45,13 +77,20 @@ function spellings(secret: string): string[] {
 export class Masker {
   /** Longest first, so that a secret inside another leaves nothing of the longer one. */
   private readonly spellings: string[];
+  private readonly wholes: string[];
+  /** Made when a text first looks percent-encoded. */
+  private patterns: RegExp[] | undefined;
 
   constructor(secrets: Iterable<string>) {
-    this.spellings = [...new Set([...secrets].flatMap(spellings))].filter(Boolean).sort((a, b) => b.length - a.length);
+    this.wholes = [...secrets].flatMap((secret) => [secret, ...jsonParts(secret)]).sort((a, b) => b.length - a.length);
+    this.spellings = [...new Set(this.wholes.flatMap(spellings))].filter(Boolean).sort((a, b) => b.length - a.length);
   }
 
   text(text: string): string {
-    return this.spellings.reduce((masked, spelling) => masked.replaceAll(spelling, MASK), text);
+    const masked = this.spellings.reduce((rest, spelling) => rest.replaceAll(spelling, MASK), text);
+    if (!/[%+]/.test(masked)) return masked;
+    this.patterns ??= this.wholes.filter((secret) => secret.length <= MAX_PATTERN_LENGTH).map(percentPattern);
+    return this.patterns.reduce((rest, pattern) => rest.replace(pattern, MASK), masked);
   }
 
   /** Parts without a secret stay the same objects, so a large value is still stored once. */
