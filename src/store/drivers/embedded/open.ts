@@ -61,7 +61,7 @@ async function claim(folder: string): Promise<Unlock> {
   if (unlock === undefined) {
     throw new StepgraphError(
       "CONFLICT",
-      `The data folder ${folder} is in use by another Stepgraph. ` + "Stop that one, or choose another folder.",
+      `The data folder ${folder} is in use by another Stepgraph. Stop that one, or choose another folder.`,
     );
   }
   return unlock;
