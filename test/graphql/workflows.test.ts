@@ -59,7 +59,7 @@ test("a node shows its options, or their defaults", async () => {
 });
 
 test("an edge shows its ends, ports, type and condition", async () => {
-  const condition = { field: "n", operator: "greater_than", value: 1 };
+  const condition = { field: "text", operator: "greater_than", value: 1 };
   const document = graph(
     { start: start({ name: "text", type: "string" }), check: when("true"), say: node("template") },
     edge("start", "check", { id: "first", condition }),
