@@ -16,6 +16,7 @@ import { Alarm } from "./alarm.js";
 import { now } from "./clock.js";
 import { Fenced, GroupCommit, shuttingDown } from "./commit/group-commit.js";
 import type { Hub } from "./hub.js";
+import { IdTable } from "./id-table.js";
 import { describeFault, type Log } from "./log.js";
 import { type NodeServices, openRunner } from "./run/open-runner.js";
 import type { Runner } from "./run/runner.js";
@@ -53,7 +54,7 @@ export function isDuplicateKey(error: unknown): boolean {
 
 /** The executions that this process is running. One comes in by a start, a command, a timer or recovery. */
 export class Residents {
-  private readonly runners = new Map<string, { tenant: string; runner: Runner }>();
+  private readonly runners = new IdTable<{ tenant: string; runner: Runner }>();
   private readonly claiming = new Map<string, Promise<Runner | undefined>>();
   private readonly interrupted = new Set<string>();
   private readonly resting = new LRUCache<string, ExecutionState>(RESTING_STATES);
@@ -131,7 +132,7 @@ export class Residents {
     this.isClosing = true;
     await this.alarm.stop();
     await Promise.allSettled(this.claiming.values());
-    const runners = [...this.runners.values()].map(({ runner }) => runner);
+    const runners = this.runners.values().map(({ runner }) => runner);
     const drained = runners.map((runner) => runner.drain().then(() => runner.journal.flushed()));
     const timeout = new AbortController();
     await Promise.race([Promise.allSettled(drained), sleep(graceMs, undefined, timeout).catch(() => {})]);

@@ -1,7 +1,7 @@
-import { sql } from "drizzle-orm";
 import { createHttpClient } from "../adapters/http/guarded-client.js";
 import type { NodeRegistry } from "../graph/node-registry.js";
 import type { Database } from "../store/database.js";
+import { sql } from "../store/drizzle.js";
 import { createStore } from "../store/store.js";
 import type { Limits } from "../values/limits.js";
 import { History } from "./history/history.js";

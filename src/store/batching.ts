@@ -1,6 +1,7 @@
 import DataLoader from "dataloader";
-import { type Column, type SQL, sql } from "drizzle-orm";
+import type { Column, SQL } from "drizzle-orm";
 import type { Database } from "./database.js";
+import { sql } from "./drizzle.js";
 import { isId, type Ref } from "./ids.js";
 
 const MAX_BATCH_SIZE = 1000;

@@ -1,7 +1,7 @@
-import { and, desc, eq, inArray, isNotNull, lt, lte, min, ne, notInArray, sql } from "drizzle-orm";
 import { END_STATUSES, type Ended, type ExecutionMode, type ExecutionStatus, type Paused } from "../engine/records.js";
 import { batched, batchedByRef, groupRows } from "./batching.js";
 import type { Database } from "./database.js";
+import { and, desc, eq, inArray, isNotNull, lt, lte, min, ne, notInArray, sql } from "./drizzle.js";
 import type { Ref } from "./ids.js";
 import { executions } from "./tables.js";
 

@@ -1,6 +1,6 @@
-import { and, eq, sql } from "drizzle-orm";
 import { batchedTexts, QUERIES } from "./batching.js";
 import type { Database } from "./database.js";
+import { and, eq, sql } from "./drizzle.js";
 import { secrets } from "./tables.js";
 
 export type SecretRow = typeof secrets.$inferSelect;

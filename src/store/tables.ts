@@ -1,17 +1,17 @@
-import { sql } from "drizzle-orm";
+import type { PgTimestampBuilderInitial } from "drizzle-orm/pg-core";
+import { EXECUTION_MODES, EXECUTION_STATUSES } from "../engine/records.js";
 import {
   foreignKey,
   index,
   integer,
-  type PgTimestampBuilderInitial,
   pgSchema,
   primaryKey,
+  sql,
   text,
   timestamp,
   uniqueIndex,
   uuid,
-} from "drizzle-orm/pg-core";
-import { EXECUTION_MODES, EXECUTION_STATUSES } from "../engine/records.js";
+} from "./drizzle.js";
 
 // Users' JSON is kept as text: jsonb refuses NUL and reorders keys.
 // The tables that every run writes have no foreign keys, which would cost a lookup and a row lock each.

@@ -1,6 +1,7 @@
-import { and, desc, eq, getTableColumns, lt, type SQL, sql } from "drizzle-orm";
+import type { SQL } from "drizzle-orm";
 import { batched, batchedByRef, groupRows } from "./batching.js";
 import type { Database } from "./database.js";
+import { and, desc, eq, getTableColumns, lt, sql } from "./drizzle.js";
 import { newId, type Ref } from "./ids.js";
 import { versions, workflows } from "./tables.js";
 

@@ -1,4 +1,3 @@
-import { sql } from "drizzle-orm";
 import { afterAll, afterEach, beforeAll, beforeEach, expect, vi } from "vitest";
 import type { NodeType } from "../../src/graph/node-type.js";
 import { registryWith } from "../../src/nodes/custom.js";
@@ -6,6 +5,7 @@ import type { ExecutionEvent } from "../../src/runtime/history/events.js";
 import { createRuntime, DEFAULT_TENANT, type Runtime } from "../../src/runtime/runtime.js";
 import type { StartRequest } from "../../src/runtime/services/executions.js";
 import type { Database } from "../../src/store/database.js";
+import { sql } from "../../src/store/drizzle.js";
 import type { Execution } from "../../src/store/executions.js";
 import type { Ref } from "../../src/store/ids.js";
 import { openDatabase } from "../../src/store/open-database.js";

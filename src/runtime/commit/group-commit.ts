@@ -32,7 +32,7 @@ interface Share {
 export class GroupCommit implements Committer {
   /** Set while the database does not answer. */
   outage: StepgraphError | undefined;
-  private readonly dirty = new Set<JournalWriter>();
+  private dirty: JournalWriter[] = [];
   private isFlushing = false;
   private isClosed = false;
 
@@ -42,7 +42,7 @@ export class GroupCommit implements Committer {
   ) {}
 
   request(writer: JournalWriter): void {
-    this.dirty.add(writer);
+    this.dirty.push(writer);
     if (this.isFlushing) return;
     this.isFlushing = true;
     // After this turn of the event loop, so that all the requests and replies which it read share the commit.
@@ -55,17 +55,18 @@ export class GroupCommit implements Committer {
   }
 
   private readonly flush = async (): Promise<void> => {
-    while (this.dirty.size > 0) await this.commit(this.takeBatch());
+    while (this.dirty.length > 0) await this.commit(this.takeBatch());
     this.isFlushing = false;
   };
 
   private takeBatch(): Share[] {
     const batch: Share[] = [];
     let size = 0;
-    for (const writer of this.dirty) {
-      if (size >= BATCH_SIZE) break;
-      this.dirty.delete(writer);
-      if (writer.isRefused) continue;
+    const waiting = this.dirty;
+    this.dirty = [];
+    for (const writer of waiting) {
+      if (size >= BATCH_SIZE) this.dirty.push(writer);
+      if (size >= BATCH_SIZE || writer.isRefused) continue;
       try {
         const encoded = encodeAppend(writer.drain(), writer.packer);
         batch.push({ writer, encoded });

@@ -47,6 +47,7 @@ export class JournalWriter {
   private from: Cursor;
   private waiters: Waiter[] = [];
   private inFlight: { append: Append; waiters: Waiter[] } | undefined;
+  private wasRunning = false;
   private isDirty = false;
   private admission: Admission | undefined;
   private refusal: { error: unknown } | undefined;
@@ -97,6 +98,7 @@ export class JournalWriter {
       execution,
       epoch,
       owned,
+      wasRunning: this.wasRunning,
       wakeAt,
       admission: this.admission,
       from: this.from,
@@ -109,6 +111,7 @@ export class JournalWriter {
     this.size = 0;
     this.waiters = [];
     this.admission = undefined;
+    this.wasRunning = status === "RUNNING";
     this.isDirty = false;
     return append;
   }

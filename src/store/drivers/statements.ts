@@ -1,10 +1,9 @@
 // Both drivers reach their database through the same client, so results and errors are alike on both.
 
-import { Placeholder, type SQL } from "drizzle-orm";
-import { PgDialect } from "drizzle-orm/pg-core";
-import { drizzle } from "drizzle-orm/postgres-js";
+import type { SQL } from "drizzle-orm";
 import type { Sql } from "postgres";
 import type { Database, DatabaseOptions } from "../database.js";
+import { drizzle, PgDialect, Placeholder } from "../drizzle.js";
 
 /**
  * Session settings for a pool that runs only prepared statements. Left to itself, PostgreSQL plans a statement over
@@ -37,8 +36,8 @@ export function statementsOn(
   const setup = preparedClient ? [] : [APPLY_SETTINGS];
   let calls = 0;
 
-  async function send(text: string, parameters: unknown[]): Promise<(string | null)[][]> {
-    const query = pool.unsafe(text, parameters as never[], PREPARED).values();
+  async function send(strings: TemplateStringsArray, parameters: unknown[]): Promise<(string | null)[][]> {
+    const query = pool(strings, ...(parameters as never[])).values();
     const before = ++calls % CALLS_PER_PLAN === 0 ? [...setup, "discard plans"] : setup;
     if (before.length > 0) {
       // A batch is one round trip and one transaction. It settles each of its queries.
@@ -50,28 +49,23 @@ export function statementsOn(
   return {
     orm: drizzle(client, { logger: onStatement ? { logQuery: (text) => onStatement(text) } : false }),
     prepare: (statement) => {
-      const { text, parameters } = compile(statement);
+      const { text, strings, parameters } = compile(statement);
       return (values) => {
         onStatement?.(text);
         const bound = parameters.map((parameter) =>
           parameter instanceof Placeholder ? pool.typed(values[parameter.name], TEXT_TYPE) : parameter,
         );
-        return send(text, bound);
+        return send(strings, bound);
       };
     },
   };
 }
 
-/** Gives each placeholder one number however often it is used, so that a large value is sent once. */
-function compile(statement: SQL): { text: string; parameters: unknown[] } {
-  const parameters: unknown[] = [];
+/** As a tagged template, which the client knows again by its identity instead of hashing the text at every call. */
+function compile(statement: SQL): { text: string; strings: TemplateStringsArray; parameters: unknown[] } {
   const dialect = new PgDialect();
-  dialect.escapeParam = (_position: number, parameter?: unknown) => {
-    const earlier =
-      parameter instanceof Placeholder
-        ? parameters.findIndex((other) => other instanceof Placeholder && other.name === parameter.name)
-        : -1;
-    return `$${earlier === -1 ? parameters.push(parameter) : earlier + 1}`;
-  };
-  return { text: dialect.sqlToQuery(statement).sql, parameters };
+  dialect.escapeParam = () => "\0";
+  const { sql: marked, params: parameters } = dialect.sqlToQuery(statement);
+  const pieces = marked.split("\0");
+  return { text: pieces.join("?"), strings: Object.assign(pieces, { raw: pieces }), parameters };
 }

@@ -21,6 +21,8 @@ export interface Append {
   epoch: number;
   /** Whether this instance goes on running it. */
   owned: boolean;
+  /** Whether this instance's last commit of it left it RUNNING. */
+  wasRunning: boolean;
   wakeAt: number | undefined;
   admission: Admission | undefined;
   from: Cursor;

@@ -1,6 +1,6 @@
-import { sql } from "drizzle-orm";
 import { batchedTexts, QUERIES } from "../batching.js";
 import type { Database } from "../database.js";
+import { sql } from "../drizzle.js";
 import type { Execution } from "../executions.js";
 import { journal } from "../tables.js";
 import { type Cursor, decodeChunk, type Entry } from "./codec.js";

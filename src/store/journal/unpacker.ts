@@ -1,10 +1,10 @@
-import { sql } from "drizzle-orm";
 import { LRUCache } from "lru-cache";
 import { type JournalRecord, mapValues } from "../../engine/records.js";
 import { sizeOf } from "../../values/extent.js";
 import { type Json, type JsonObject, setOwn } from "../../values/json.js";
 import { batchedTexts, QUERIES } from "../batching.js";
 import type { Database } from "../database.js";
+import { sql } from "../drizzle.js";
 import type { Ref } from "../ids.js";
 import { journalValues } from "../tables.js";
 import type { Packed, Shell } from "./packed.js";

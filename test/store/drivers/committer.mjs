@@ -1,7 +1,7 @@
 // A process that commits numbered rows, one at a time, and prints what became of each. It stops after `count`.
 import { writeSync } from "node:fs";
-import { sql } from "drizzle-orm";
 import { isTransient } from "../../../dist/store/drivers/errors.js";
+import { sql } from "../../../dist/store/drizzle.js";
 import { openDatabase } from "../../../dist/store/open-database.js";
 
 const { location, count } = JSON.parse(process.argv[2]);

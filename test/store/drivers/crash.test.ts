@@ -1,5 +1,5 @@
-import { sql } from "drizzle-orm";
 import { expect, test } from "vitest";
+import { sql } from "../../../src/store/drizzle.js";
 import { openDatabase } from "../../../src/store/open-database.js";
 import { newDatabaseLocation } from "../../support/database.js";
 import { startCommitter } from "./committer-process.js";

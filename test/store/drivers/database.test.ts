@@ -87,10 +87,9 @@ describe("a prepared statement", () => {
     expect(row?.[0] === large).toBe(true);
   });
 
-  test("sends a placeholder once however often it is used", async () => {
+  test("takes a placeholder that is used twice", async () => {
     const statement = database.prepare(sql`select ${value}::text, ${sql.placeholder("value")}::int::text`);
     expect(await statement({ value: "07" })).toEqual([["07", "7"]]);
-    expect(statements).toEqual(["select $1::text, $1::int::text"]);
   });
 
   test("is parsed once, on one connection, however many the pool has", async () => {

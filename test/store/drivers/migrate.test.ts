@@ -1,8 +1,8 @@
-import { sql } from "drizzle-orm";
 import type { Sql } from "postgres";
 import { expect, onTestFinished, test } from "vitest";
 import { sqlStateOf } from "../../../src/store/drivers/errors.js";
 import { migrate, readMigrations } from "../../../src/store/drivers/migrate.js";
+import { sql } from "../../../src/store/drizzle.js";
 import { type DatabaseLocation, openDatabase } from "../../../src/store/open-database.js";
 import { newDatabaseLocation, newServerLocation, serverUrl } from "../../support/database.js";
 

@@ -1,11 +1,11 @@
 import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
-import { sql } from "drizzle-orm";
 import postgres from "postgres";
 import { describe, expect, onTestFinished, test } from "vitest";
 import type { Database } from "../../../src/store/database.js";
 import { isTransient } from "../../../src/store/drivers/errors.js";
+import { sql } from "../../../src/store/drizzle.js";
 import { openDatabase } from "../../../src/store/open-database.js";
 import { newServerLocation, serverUrl } from "../../support/database.js";
 

@@ -1,10 +1,10 @@
 import { existsSync } from "node:fs";
 import { readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { sql } from "drizzle-orm";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import type { DatabaseOptions } from "../../../../src/store/database.js";
 import { isTransient } from "../../../../src/store/drivers/errors.js";
+import { sql } from "../../../../src/store/drizzle.js";
 import { openDatabase } from "../../../../src/store/open-database.js";
 import { newEmbeddedLocation, newFolder, serverUrl } from "../../../support/database.js";
 import { PATIENTLY, startCommitter, WITH_DISK_SPY } from "../committer-process.js";
