@@ -1,3 +1,15 @@
+CREATE TABLE "stepgraph"."conversations" (
+	"workflow_id" uuid NOT NULL,
+	"current" uuid,
+	"updated_at" timestamp (3) with time zone NOT NULL,
+	"turn" integer NOT NULL,
+	"tenant" text NOT NULL,
+	"id" text NOT NULL,
+	"mode" text NOT NULL,
+	"variables" text NOT NULL,
+	CONSTRAINT "conversations_pkey" PRIMARY KEY("workflow_id","mode","id")
+);
+--> statement-breakpoint
 CREATE TABLE "stepgraph"."debug_sessions" (
 	"id" uuid NOT NULL,
 	"execution_id" uuid NOT NULL,
@@ -21,7 +33,26 @@ CREATE TABLE "stepgraph"."executions" (
 	"mode" text NOT NULL,
 	"status" text NOT NULL,
 	"idempotency_key" text,
+	"conversation_id" text,
+	"ancestors" uuid[],
+	"parent_run" integer,
 	CONSTRAINT "executions_pkey" PRIMARY KEY("tenant","id")
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."files" (
+	"stored_at" timestamp (3) with time zone NOT NULL,
+	"tenant" text NOT NULL,
+	"digest" text NOT NULL,
+	"bytes" "bytea" NOT NULL,
+	CONSTRAINT "files_pkey" PRIMARY KEY("tenant","digest")
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."checkpoints" (
+	"execution_id" uuid PRIMARY KEY NOT NULL,
+	"position" integer NOT NULL,
+	"format" integer NOT NULL,
+	"tenant" text NOT NULL,
+	"snapshot" text NOT NULL
 );
 --> statement-breakpoint
 CREATE TABLE "stepgraph"."journal" (
@@ -42,12 +73,50 @@ CREATE TABLE "stepgraph"."journal_values" (
 	CONSTRAINT "journal_values_pkey" PRIMARY KEY("execution_id","digest")
 );
 --> statement-breakpoint
+CREATE TABLE "stepgraph"."rate_limits" (
+	"turns" bigint NOT NULL,
+	"tenant" text NOT NULL,
+	"name" text NOT NULL,
+	CONSTRAINT "rate_limits_pkey" PRIMARY KEY("tenant","name")
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."rate_slots" (
+	"taken_at" double precision NOT NULL,
+	"slot" integer NOT NULL,
+	"tenant" text NOT NULL,
+	"name" text NOT NULL,
+	CONSTRAINT "rate_slots_pkey" PRIMARY KEY("tenant","name","slot")
+);
+--> statement-breakpoint
 CREATE TABLE "stepgraph"."secrets" (
 	"updated_at" timestamp (3) with time zone NOT NULL,
 	"tenant" text NOT NULL,
 	"name" text NOT NULL,
 	"sealed" text NOT NULL,
 	CONSTRAINT "secrets_pkey" PRIMARY KEY("tenant","name")
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."events" (
+	"sent_at" timestamp (3) with time zone NOT NULL,
+	"delivered" boolean NOT NULL,
+	"tenant" text NOT NULL,
+	"key" text NOT NULL,
+	"payload" text NOT NULL,
+	CONSTRAINT "events_pkey" PRIMARY KEY("tenant","key")
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."waits" (
+	"execution_id" uuid NOT NULL,
+	"workflow_id" uuid NOT NULL,
+	"since" timestamp (3) with time zone NOT NULL,
+	"expires_at" timestamp (3) with time zone,
+	"run" integer NOT NULL,
+	"tenant" text NOT NULL,
+	"kind" text NOT NULL,
+	"lineage" uuid[] NOT NULL,
+	"event_key" text,
+	"question" text,
+	CONSTRAINT "waits_pkey" PRIMARY KEY("execution_id","run")
 );
 --> statement-breakpoint
 CREATE TABLE "stepgraph"."versions" (
@@ -78,5 +147,12 @@ CREATE INDEX "executions_by_workflow" ON "stepgraph"."executions" USING btree ("
 CREATE INDEX "executions_by_status" ON "stepgraph"."executions" USING btree ("tenant","status","id") WHERE status <> 'SUCCEEDED';--> statement-breakpoint
 CREATE INDEX "executions_by_owner" ON "stepgraph"."executions" USING btree ("owner") WHERE owner is not null;--> statement-breakpoint
 CREATE INDEX "executions_by_wake_time" ON "stepgraph"."executions" USING btree ("wake_at") WHERE wake_at is not null;--> statement-breakpoint
+CREATE INDEX "executions_by_conversation" ON "stepgraph"."executions" USING btree ("workflow_id","conversation_id","id") WHERE conversation_id is not null;--> statement-breakpoint
+CREATE INDEX "executions_in_queue" ON "stepgraph"."executions" USING btree ("workflow_id","conversation_id","id") WHERE status = 'QUEUED';--> statement-breakpoint
+CREATE INDEX "executions_by_parent" ON "stepgraph"."executions" USING btree ((ancestors[cardinality(ancestors)]),"id") WHERE ancestors is not null;--> statement-breakpoint
 CREATE UNIQUE INDEX "executions_by_idempotency_key" ON "stepgraph"."executions" USING btree ("workflow_id","idempotency_key") WHERE idempotency_key is not null;--> statement-breakpoint
+CREATE INDEX "events_undelivered" ON "stepgraph"."events" USING btree ("sent_at") WHERE not delivered;--> statement-breakpoint
+CREATE INDEX "waits_for_events" ON "stepgraph"."waits" USING btree ("tenant","event_key") WHERE kind = 'event';--> statement-breakpoint
+CREATE INDEX "questions_by_age" ON "stepgraph"."waits" USING btree ("tenant","since","execution_id","run") WHERE kind = 'question';--> statement-breakpoint
+CREATE INDEX "questions_by_root" ON "stepgraph"."waits" USING btree ((lineage[1])) WHERE kind = 'question';--> statement-breakpoint
 CREATE UNIQUE INDEX "workflows_by_key" ON "stepgraph"."workflows" USING btree ("tenant","key") WHERE key is not null;

@@ -4,7 +4,9 @@ import { StepgraphError } from "../errors/stepgraph-error.js";
 import { checkInput } from "../graph/check-input.js";
 import type { Plan } from "../graph/plan.js";
 import type { Settings } from "../library/settings.js";
-import { runOnce } from "../runtime/run-once.js";
+import { LocalRuns } from "../runtime/local/local-runs.js";
+import { memoryFiles } from "../runtime/local/memory-stores.js";
+import { filesOf } from "../runtime/services/files.js";
 import type { Json } from "../values/json.js";
 import type { Limits } from "../values/limits.js";
 import { readSettings } from "./environment.js";
@@ -57,7 +59,17 @@ export async function run(path: string, flags: RunFlags): Promise<number> {
   const http = createHttpClient({ allowHosts, limits });
   const progress = new Progress(plan);
   const onEvent = progress.see.bind(progress);
-  const ended = await runOnce({ plan, input, secrets, limits, http, onEvent, signal: watchSignals() });
+  const refuse = (): Promise<never> =>
+    Promise.reject(new StepgraphError("BAD_USER_INPUT", "Run this workflow on a server."));
+  const runs = new LocalRuns({
+    limits,
+    http,
+    files: filesOf(memoryFiles(), "", limits),
+    findWorkflow: refuse,
+    obtain: refuse,
+    onEvent,
+  });
+  const ended = await runs.run({ plan, secrets }, input, watchSignals());
   progress.end(ended);
   if (ended.status !== "SUCCEEDED") return EXIT.failed;
   const json = JSON.stringify(ended.output, null, process.stdout.isTTY ? 2 : 0);

@@ -1,6 +1,6 @@
 import TinyQueue from "tinyqueue";
-import type { Phase, Task } from "./scope.js";
-import { TaskQueue } from "./task-queue.js";
+import { PhaseQueue } from "./phase-queue.js";
+import type { Phase, Scope, Task } from "./scope.js";
 
 interface Timer {
   at: number;
@@ -9,20 +9,28 @@ interface Timer {
 
 /** Keeps every unfinished task of an execution in the queue of its phase, and hands out the concurrency slots. */
 export class Agenda {
-  readonly held = new TaskQueue("held");
-  readonly ready = new TaskQueue("ready");
-  readonly skipping = new TaskQueue("skipping");
-  readonly stopping = new TaskQueue("stopping");
+  readonly held = new PhaseQueue<Task>("held");
+  readonly ready = new PhaseQueue<Task>("ready");
+  readonly skipping = new PhaseQueue<Task>("skipping");
+  readonly stopping = new PhaseQueue<Task>("stopping");
+  readonly closing = new PhaseQueue<Task>("closing");
+  /** Rounds whose result is yet to be recorded. */
+  readonly settled = new PhaseQueue<Scope>("settled");
+  /** The tasks that wait for something outside, by their `run`. */
+  readonly outside = new Map<number, Task>();
+  /** How many of those wait for a person. */
+  questions = 0;
   running = 0;
   waiting = 0;
-  private readonly queued = new TaskQueue("queued");
+  private readonly queued = new PhaseQueue<Task>("queued");
   private timers: TinyQueue<Timer> | undefined;
 
   constructor(private freeSlots: number) {}
 
   /** Whether anything runs, or can without a timer or a step. */
   get isBusy(): boolean {
-    return this.running > 0 || (this.ready.first() ?? this.skipping.first() ?? this.stopping.first()) !== undefined;
+    if (this.running > 0 || this.ready.first() || this.skipping.first()) return true;
+    return (this.stopping.first() ?? this.settled.first() ?? this.closing.first()) !== undefined;
   }
 
   /** Makes a task ready, or queues it for a slot. */
@@ -40,12 +48,12 @@ export class Agenda {
 
   move(task: Task, phase: Phase): void {
     if (task.phase === "running") this.running--;
-    else if (task.phase === "waiting") this.waiting--;
+    else if (task.phase === "waiting") this.endWait(task);
     task.phase = phase;
 
     if (phase === "running") this.running++;
-    else if (phase === "waiting") this.setTimer(task);
-    else if (phase !== "done") this.queueOf(phase).push(task);
+    else if (phase === "waiting") this.beginWait(task);
+    else if (phase !== "done" && phase !== "open") this.queueOf(phase).push(task);
     if (task.holdsSlot && phase !== "ready" && phase !== "running") this.releaseSlot(task);
   }
 
@@ -58,12 +66,21 @@ export class Agenda {
     return undefined;
   }
 
-  private queueOf(phase: "ready" | "skipping" | "queued" | "held" | "stopping"): TaskQueue {
+  private queueOf(phase: "ready" | "skipping" | "queued" | "held" | "stopping" | "closing"): PhaseQueue<Task> {
     return phase === "ready" ? this.ready : this[phase];
   }
 
-  private setTimer(task: Task): void {
+  private endWait(task: Task): void {
+    this.waiting--;
+    if (task.wait) this.outside.delete(task.run);
+    if (task.wait?.kind === "question") this.questions--;
+  }
+
+  private beginWait(task: Task): void {
     this.waiting++;
+    if (task.wait) this.outside.set(task.run, task);
+    if (task.wait?.kind === "question") this.questions++;
+    if (task.wakeAt === undefined) return;
     this.nextToWake();
     this.timers ??= new TinyQueue<Timer>([], (a, b) => a.at - b.at || a.task.run - b.task.run);
     this.timers.push({ at: task.wakeAt, task });

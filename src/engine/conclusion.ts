@@ -1,6 +1,6 @@
 import { NodeError } from "../errors/node-error.js";
 import { checkFields } from "../graph/fields.js";
-import { ERROR_PORT, OUTPUT_PORT } from "../graph/plan.js";
+import { ERROR_PORT, OUTPUT_PORT, TIMEOUT_PORT } from "../graph/plan.js";
 import { exceededLimit } from "../values/extent.js";
 import { isObject, type Json } from "../values/json.js";
 import type { Limits } from "../values/limits.js";
@@ -8,9 +8,7 @@ import { skipReasonOf, takesPort } from "./join.js";
 import type { BackedOff, Failure, Finished, Result } from "./records.js";
 import type { Task } from "./scope.js";
 import type { ExecutionState } from "./state.js";
-import { TaskView } from "./task-view.js";
-
-const NO_SECRETS: ReadonlyMap<string, string> = new Map();
+import { NO_SECRETS, TaskView } from "./task-view.js";
 
 /** A back-off never grows past this, and a service that asks for longer is tried again after it. */
 const MAX_DELAY_MS = 24 * 60 * 60 * 1000;
@@ -34,6 +32,7 @@ export function finishedRecord(task: Task, status: Finished["status"], at: numbe
     ports: undefined,
     closed: undefined,
     assigned: undefined,
+    breaks: undefined,
     logs,
   };
 }
@@ -52,8 +51,11 @@ export class Conclusion {
   ofResult(result: Result): Finished | BackedOff {
     const record = finishedRecord(this.task, "SUCCEEDED", this.at, this.logs);
     try {
-      record.output = this.withDeclaredOutputs(this.withinLimits(result.output));
+      const output = this.withinLimits(result.output);
+      record.output =
+        result.ports?.[0] === TIMEOUT_PORT && this.task.node.expires ? output : this.withDeclaredOutputs(output);
       record.ports = result.ports;
+      record.breaks = result.breaks;
       record.assigned = result.assigned && this.withinLimits(result.assigned);
       record.closed = this.closedEdges(record);
       return record;
@@ -63,18 +65,22 @@ export class Conclusion {
     }
   }
 
-  ofFailure(error: NodeError): Finished | BackedOff {
-    const failure: Failure = { code: error.code, message: error.message };
+  /** `inner` is the node inside a container that the failure comes from. */
+  ofFailure(error: NodeError, inner?: Pick<Failure, "nodeId" | "iteration">): Finished | BackedOff {
+    const { code, message } = error;
+    const failure: Failure = inner
+      ? { code, message, nodeId: inner.nodeId, iteration: inner.iteration }
+      : { code, message };
     const details = error.details as Json | undefined;
-    const carried = { ...failure, details: details ?? null };
+    const carried = { code, message, details: details ?? null };
     const record = finishedRecord(this.task, "FAILED", this.at, this.logs);
     try {
       return this.backOff(error, failure, carried) ?? this.handle({ ...record, error: failure, details }, carried);
     } catch (second) {
       if (!(second instanceof NodeError)) throw second;
       // The handling itself is wrong, so nothing handles this.
-      const message = `${second.message} (While handling ${failure.code}: ${failure.message})`;
-      return { ...record, error: { code: second.code, message }, details };
+      const both = `${second.message} (While handling ${code}: ${message})`;
+      return { ...record, error: { code: second.code, message: both }, details };
     }
   }
 

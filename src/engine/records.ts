@@ -1,3 +1,4 @@
+import type { Rounds } from "../graph/container.js";
 import type { Json } from "../values/json.js";
 
 // An execution is the list of these records. `Value` is JSON in the engine, and a packed value in the store.
@@ -33,6 +34,9 @@ export interface Address {
 export interface Failure {
   code: string;
   message: string;
+  /** Set for a container, to the node inside it that failed. */
+  nodeId?: string | null;
+  iteration?: Iteration;
 }
 
 export interface ExecutionFailure extends Failure {
@@ -50,6 +54,16 @@ export interface Started<Value = Json> {
   at: number;
   input: Value;
   trigger: Value;
+  /** Nothing runs until it is admitted. */
+  queued?: true;
+}
+
+/** It is a queued execution's turn. */
+export interface Admitted<Value = Json> {
+  kind: "admitted";
+  at: number;
+  /** An object of its conversation's variables. */
+  assigned: Value;
 }
 
 /** The first attempt of a node run. */
@@ -71,6 +85,8 @@ export interface Result<Value = Json> {
   ports: string[] | undefined;
   /** An object of new values of variables. */
   assigned: Value | undefined;
+  /** It ends the innermost loop. */
+  breaks: true | undefined;
 }
 
 /** The node holds its result back until a time. */
@@ -88,7 +104,47 @@ export interface BackedOff extends RunRecord {
   logs: string[] | undefined;
 }
 
-/** The back-off is over. */
+/** The rate limit lets its call start only later. The attempt doesn't count. */
+export interface Throttled extends RunRecord {
+  kind: "throttled";
+  until: number;
+  /** The time that was set aside for the call. */
+  turn: number;
+}
+
+/** The node waits for something outside. Clients see a question, which is `asked`, as an event. */
+export interface Awaited<Value = Json> extends RunRecord {
+  kind: "awaited" | "asked";
+  /** A `Wait`. */
+  wait: Value;
+  /** When it expires, if ever. */
+  until: number | undefined;
+  logs: string[] | undefined;
+}
+
+/** A container opens its first rounds. Later ones open as earlier ones end, with no record of their own. */
+export interface Entered<Value = Json> extends RunRecord, Required<Omit<Rounds, "items" | "state">> {
+  kind: "entered";
+  items: Value | undefined;
+  state: Value;
+  /** False if its condition already fails. */
+  more: boolean;
+}
+
+/** `node` and `iteration` are the container's. */
+export interface RoundEnded<Value = Json> extends Address {
+  kind: "roundEnded";
+  at: number;
+  index: number;
+  output: Value;
+  /** False once the container's condition fails. */
+  more: boolean;
+  error: ExecutionFailure | undefined;
+  /** The error is the container's own, so it fails whatever it does about failed rounds. */
+  fatal: true | undefined;
+}
+
+/** The back-off, or the wait for a rate limit, is over. */
 export interface Woke extends RunRecord {
   kind: "woke";
 }
@@ -148,8 +204,13 @@ export interface Ended<Value = Json> {
 
 export type JournalRecord<Value = Json> =
   | Started<Value>
+  | Admitted<Value>
   | Began<Value>
   | Attempted
+  | Throttled
+  | Awaited<Value>
+  | Entered<Value>
+  | RoundEnded<Value>
   | Slept<Value>
   | BackedOff
   | Woke
@@ -160,21 +221,34 @@ export type JournalRecord<Value = Json> =
   | Recovered
   | Ended<Value>;
 
-export type EventRecord<Value = Json> = Started<Value> | Began<Value> | Finished<Value> | Ended<Value>;
-
 /** Clients see these records as events, and only these have a `seq`. */
-export function isEvent<Value>(record: JournalRecord<Value>): record is EventRecord<Value> {
-  const { kind } = record;
-  return kind === "finished" || kind === "began" || kind === "started" || kind === "ended";
+export function isEvent({ kind }: JournalRecord<unknown>): boolean {
+  return kind === "finished" || kind === "began" || kind === "started" || kind === "ended" || kind === "asked";
 }
 
-const VALUE_FIELDS = ["input", "output", "trigger", "assigned", "details"] as const;
+const VALUE_FIELDS: Partial<Record<JournalRecord["kind"], string[]>> = {
+  started: ["input", "trigger"],
+  admitted: ["assigned"],
+  began: ["input"],
+  slept: ["output", "assigned"],
+  awaited: ["wait"],
+  asked: ["wait"],
+  entered: ["items", "state"],
+  roundEnded: ["output"],
+  finished: ["input", "output", "assigned", "details"],
+  ended: ["output"],
+};
 
 /** A copy of the record with each of its values converted. */
 export function mapValues<From, To>(record: JournalRecord<From>, convert: (value: From) => To): JournalRecord<To> {
   const copy: Record<string, unknown> = { ...record };
-  for (const field of VALUE_FIELDS) {
+  for (const field of VALUE_FIELDS[record.kind] ?? []) {
     if (copy[field] !== undefined) copy[field] = convert(copy[field] as From);
   }
   return copy as unknown as JournalRecord<To>;
+}
+
+/** The variables that a record sets, as an object. */
+export function assignedBy<Value>(record: JournalRecord<Value>): Value | undefined {
+  return record.kind === "finished" || record.kind === "admitted" ? record.assigned : undefined;
 }

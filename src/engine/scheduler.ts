@@ -1,7 +1,8 @@
-import { type Json, type JsonObject, setOwn } from "../values/json.js";
 import type { Limits } from "../values/limits.js";
-import { Conclusion, finishedRecord } from "./conclusion.js";
+import { finishedRecord } from "./conclusion.js";
 import type { Address, Ended, JournalRecord } from "./records.js";
+import { wokenRecord } from "./resume.js";
+import { RoundKeeper, resultOf } from "./rounds.js";
 import type { Task } from "./scope.js";
 import type { ExecutionState } from "./state.js";
 
@@ -9,22 +10,11 @@ export function addressOf({ node, scope }: Task): Address {
   return { node: node.index, iteration: scope.iteration };
 }
 
-function outputOf({ plan, root }: ExecutionState): Json {
-  const ran = plan.ends.flatMap((end) => {
-    const task = root.tasks[end.slot];
-    return task?.gaveOutput ? [task] : [];
-  });
-  if (ran.length < 2) return ran[0]?.output ?? null;
-  const keyed: JsonObject = {};
-  for (const task of ran) setOwn(keyed, task.node.id, task.output);
-  return keyed;
-}
-
 function endedRecord(state: ExecutionState, at: number): Ended {
   const { aborted, root } = state;
   const error = root.failure ?? (aborted?.error && { ...aborted.error, nodeId: null });
   const status = aborted && !aborted.error ? "STOPPED" : error ? "FAILED" : "SUCCEEDED";
-  return { kind: "ended", at, status, output: status === "SUCCEEDED" ? outputOf(state) : null, error };
+  return { kind: "ended", at, status, output: status === "SUCCEEDED" ? resultOf(root) : null, error };
 }
 
 /** When the workflow's own timeout falls due, should it keep running. */
@@ -39,17 +29,12 @@ export function nextDueTime(state: ExecutionState): number {
   return Math.min(state.agenda.nextToWake()?.wakeAt ?? Infinity, deadlineOf(state));
 }
 
-function wake(state: ExecutionState, task: Task, limits: Limits, now: number): JournalRecord {
-  if (task.result) return new Conclusion(state, task, limits, now, task.logs).ofResult(task.result);
-  return { kind: "woke", at: now, ...addressOf(task), run: task.run };
-}
-
 /**
  * What happens next: a task to attempt, a record to apply, or nothing until an attempt ends, a timer falls due or a
  * command comes. Running, stepping and recovering all ask this one function.
  */
 export function nextWork(state: ExecutionState, limits: Limits, now: number): Task | JournalRecord | undefined {
-  if (state.ended) return undefined;
+  if (state.ended || state.isQueued) return undefined;
   const { agenda } = state;
 
   const stopping = agenda.stopping.first();
@@ -60,11 +45,15 @@ export function nextWork(state: ExecutionState, limits: Limits, now: number): Ta
   }
 
   const sleeper = agenda.nextToWake();
-  if (sleeper && sleeper.wakeAt <= now) return wake(state, sleeper, limits, now);
+  if (sleeper && (sleeper.wakeAt as number) <= now) return wokenRecord(state, sleeper, limits, now);
   const ready = agenda.ready.first();
   if (ready) return ready;
   const skipping = agenda.skipping.first();
   if (skipping) return finishedRecord(skipping, "SKIPPED", now);
+  const settled = agenda.settled.first();
+  if (settled?.round) return new RoundKeeper(state, settled.round.loop.task, limits, now).endRound(settled);
+  const closing = agenda.closing.first();
+  if (closing) return new RoundKeeper(state, closing, limits, now).close();
 
   if (state.root.remaining === 0) return endedRecord(state, now);
   if (state.identity.mode === "DEBUG" && agenda.running === 0 && state.last?.kind !== "paused") {

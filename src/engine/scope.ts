@@ -1,6 +1,8 @@
+import type { RoundsSummary } from "../graph/container.js";
 import type { Body, PlanNode } from "../graph/plan.js";
+import type { Wait } from "../graph/wait.js";
 import type { Json, JsonObject } from "../values/json.js";
-import type { ExecutionFailure, Iteration, Result } from "./records.js";
+import type { Entered, ExecutionFailure, Iteration, Result } from "./records.js";
 
 /** An edge is WAITING, ACTIVE, or skipped for one of five causes. Of several causes, the highest counts. */
 export const Signal = {
@@ -22,8 +24,12 @@ export type Phase =
   | "queued"
   | "ready"
   | "running"
-  /** For a timer. */
+  /** For a timer, or something outside. */
   | "waiting"
+  /** A container whose rounds are under way. */
+  | "open"
+  /** A container whose last round has ended. */
+  | "closing"
   | "skipping"
   | "stopping"
   | "done";
@@ -45,7 +51,12 @@ export class Task {
   variables: JsonObject | undefined;
   input: Json = null;
   logs: string[] | undefined;
-  wakeAt = 0;
+  /** When its wait is over; undefined if only something outside can end it. */
+  wakeAt: number | undefined;
+  wait: Wait | undefined;
+  /** The time that its rate limit set aside for its next call. */
+  turn: number | undefined;
+  loop: Loop | undefined;
   /** What a sleeping node will give. */
   result: Result | undefined;
   /** Its value in expressions. */
@@ -59,8 +70,42 @@ export class Task {
   ) {}
 }
 
+/** What the nodes of one round know of it. */
+export interface Round {
+  loop: Loop;
+  index: number;
+  item: Json;
+  state: Json;
+}
+
+/** The progress of a container. A round that has ended leaves only its result here. */
+export class Loop {
+  readonly open = new Map<number, Scope>();
+  /** The number of rounds opened so far. */
+  opened = 0;
+  /** False after a `break`, or once the condition fails. */
+  more: boolean;
+  state: Json;
+  /** By round. */
+  results: Json[] = [];
+  /** Of the results, as JSON. */
+  size = 0;
+  errors: RoundsSummary["errors"] = [];
+  failure: ExecutionFailure | undefined;
+
+  constructor(
+    readonly task: Task,
+    readonly entered: Entered,
+  ) {
+    this.more = entered.more;
+    this.state = entered.state;
+  }
+}
+
 /** One pass through a body: the top level, or one round of a container. */
 export class Scope {
+  /** A round is `settled` from when its last node finishes until its result is recorded. */
+  phase: "open" | "settled" | "done" = "open";
   /** By node slot; undefined until the node is decided. */
   readonly tasks: (Task | undefined)[];
   /** By node slot: how many of its incoming edges are no longer WAITING. */
@@ -77,6 +122,8 @@ export class Scope {
   constructor(
     readonly body: Body,
     readonly iteration: Iteration,
+    /** Undefined at the top level. */
+    readonly round?: Round,
   ) {
     this.tasks = new Array<Task | undefined>(body.nodes.length).fill(undefined);
     this.arrived = new Array<number>(body.nodes.length).fill(0);

@@ -1,10 +1,14 @@
+import { isLoop } from "../graph/compile-bodies.js";
 import type { Plan, PlanNode } from "../graph/plan.js";
+import type { Wait } from "../graph/wait.js";
 import type { Json, JsonObject } from "../values/json.js";
 import { Agenda } from "./agenda.js";
-import { activeEdgeTest, decide, isFatal, skipSignalOf } from "./join.js";
+import { Flow, scopesWithin } from "./flow.js";
 import {
   type Aborted,
   type Address,
+  type Awaited,
+  assignedBy,
   type BackedOff,
   type Began,
   type Ended,
@@ -14,11 +18,10 @@ import {
   isEvent,
   type JournalRecord,
   type Slept,
-  type Started,
-  type Stepped,
+  type Throttled,
   TOP_LEVEL,
 } from "./records.js";
-import { Scope, Signal, Task } from "./scope.js";
+import { type Loop, Scope, type Task } from "./scope.js";
 
 export interface ExecutionIdentity {
   id: string;
@@ -40,10 +43,15 @@ export class ExecutionState {
   /** The number of events among them. */
   seq = 0;
   last: JournalRecord | undefined;
+  /** It waits for its turn. */
+  isQueued = false;
   aborted: Aborted | undefined;
   ended: Ended | undefined;
   /** The time spent RUNNING up to the last record; kept only where the workflow has a timeout. */
   runningMs = 0;
+  /** Whether it has ever waited for a child. */
+  hasChildren = false;
+  private readonly flow: Flow;
 
   constructor(
     readonly plan: Plan,
@@ -51,11 +59,13 @@ export class ExecutionState {
   ) {
     this.root = new Scope(plan.root, TOP_LEVEL);
     this.agenda = new Agenda(plan.document.settings.maxConcurrency);
+    this.flow = new Flow(this.agenda, identity.mode === "DEBUG");
     this.variables = plan.document.variables;
   }
 
   get status(): ExecutionStatus {
     if (this.ended) return this.ended.status;
+    if (this.isQueued) return "QUEUED";
     if (this.agenda.isBusy) return "RUNNING";
     // A session is at rest only once the record that says what comes next is written.
     if (this.identity.mode === "DEBUG" && this.last?.kind !== "paused") return "RUNNING";
@@ -68,16 +78,25 @@ export class ExecutionState {
     this.position++;
     if (isEvent(record)) this.seq++;
     this.last = record;
+    const assigned = assignedBy(record);
+    if (assigned !== undefined) this.variables = { ...this.variables, ...(assigned as JsonObject) };
     this.change(record);
   }
 
-  taskAt({ node }: Address): Task {
-    const task = this.root.tasks[(this.plan.nodes[node] as PlanNode).slot];
-    if (task === undefined) throw new Error(`The journal names node ${node} before it was decided.`);
+  taskAt({ node: index, iteration }: Address): Task {
+    const node = this.plan.nodes[index] as PlanNode;
+    let scope: Scope | undefined = this.root;
+    let depth = 0;
+    for (const container of node.containers) {
+      scope = scope?.tasks[container.slot]?.loop?.open.get(isLoop(container) ? (iteration[depth++] as number) : 0);
+    }
+    const task = scope?.tasks[node.slot];
+    if (task === undefined) throw new Error(`The journal names node ${index} before it was decided.`);
     return task;
   }
 
   private change(record: JournalRecord): void {
+    const { flow, agenda } = this;
     switch (record.kind) {
       case "finished":
         this.finish(record);
@@ -85,31 +104,49 @@ export class ExecutionState {
       case "began":
         this.begin(record);
         break;
+      case "roundEnded":
+        flow.endRound(this.taskAt(record).loop as Loop, record);
+        break;
       case "started":
-        this.start(record);
+        this.input = record.input;
+        this.trigger = record.trigger;
+        this.isQueued = true;
+        if (!record.queued) this.admit();
+        break;
+      case "admitted":
+        this.admit();
         break;
       case "ended":
         this.ended = record;
+        break;
+      case "entered":
+        flow.enter(this.taskAt(record), record);
         break;
       case "attempted":
         this.attempt(this.taskAt(record));
         break;
       case "slept":
       case "backedOff":
+      case "throttled":
+      case "awaited":
+      case "asked":
         this.suspend(record);
         break;
       case "woke":
-        this.agenda.admit(this.taskAt(record));
+        agenda.admit(this.taskAt(record));
         break;
       case "aborted":
         this.aborted = record;
-        this.halt(this.root, true);
+        flow.halt(this.root, true);
+        if (this.isQueued) this.admit();
         break;
       case "stepped":
-        this.step(record);
+        for (const task of record.only ? [this.taskAt(record.only)] : agenda.held.all()) agenda.admit(task);
         break;
       case "recovered":
-        for (const task of this.root.tasks) if (task?.phase === "running") this.agenda.admit(task);
+        for (const task of scopesWithin(this.root).flatMap((scope) => scope.tasks)) {
+          if (task?.phase === "running") agenda.admit(task);
+        }
         break;
       case "paused":
         break;
@@ -123,32 +160,9 @@ export class ExecutionState {
     }
   }
 
-  private start({ input, trigger }: Started): void {
-    this.input = input;
-    this.trigger = trigger;
-    const { root } = this;
-    for (const node of root.body.nodes) {
-      if (node.incoming.length > 0) continue;
-      const isSeed = root.body.seeds.includes(node) && !node.written.disabled;
-      this.schedule(root, node, isSeed ? Signal.active : Signal.notRun);
-    }
-  }
-
-  private schedule(scope: Scope, node: PlanNode, fate: Signal): void {
-    const task = new Task(scope, node);
-    scope.tasks[node.slot] = task;
-    if (fate !== Signal.active) this.skip(task, fate);
-    else if (this.identity.mode === "DEBUG") this.agenda.move(task, "held");
-    else this.agenda.admit(task);
-  }
-
-  private skip(task: Task, cause: Signal): void {
-    task.cause = cause;
-    this.agenda.move(task, "skipping");
-  }
-
-  private step({ only }: Stepped): void {
-    for (const task of only ? [this.taskAt(only)] : this.agenda.held.all()) this.agenda.admit(task);
+  private admit(): void {
+    this.isQueued = false;
+    this.flow.open(this.root);
   }
 
   private begin(record: Began): void {
@@ -165,56 +179,30 @@ export class ExecutionState {
     this.agenda.move(task, "running");
   }
 
-  private suspend(record: Slept | BackedOff): void {
+  private suspend(record: Slept | BackedOff | Throttled | Awaited): void {
     const task = this.taskAt(record);
+    // It may be waiting already: a child that fails, or a question that expires, can lead to a back-off.
+    this.agenda.move(task, "running");
     task.wakeAt = record.until;
-    task.logs = record.logs;
+    task.wait = "wait" in record ? (record.wait as Wait) : undefined;
+    this.hasChildren ||= task.wait?.kind === "child";
     task.result = record.kind === "slept" ? record : undefined;
+    task.turn = record.kind === "throttled" ? record.turn : undefined;
+    if (record.kind === "throttled") task.attempts--;
+    else task.logs = record.logs;
     if (record.kind === "backedOff") task.failures++;
     this.agenda.move(task, task.scope.halted ? "stopping" : "waiting");
   }
 
   private finish(record: Finished): void {
     const task = this.taskAt(record);
-    const { scope, node } = task;
     task.output = record.output;
     task.gaveOutput = record.status === "SUCCEEDED" || record.ports !== undefined;
+    this.flow.finish(task, record);
     task.input = null;
     task.variables = undefined;
     task.result = undefined;
-    if (record.assigned !== undefined) this.variables = { ...this.variables, ...(record.assigned as JsonObject) };
-
-    // Halting comes first, or the slot that this task gives up would start another.
-    if (isFatal(record) && record.error) {
-      scope.failure ??= { ...record.error, nodeId: node.id };
-      if (!scope.halted) this.halt(scope, false);
-    }
-    this.agenda.move(task, "done");
-    scope.remaining--;
-
-    const isActive = activeEdgeTest(record);
-    const skipped = skipSignalOf(record, task.cause);
-    for (const edge of node.outgoing) {
-      const { target } = edge;
-      scope.signals[edge.slot] = isActive(edge) ? Signal.active : skipped;
-      const arrived = (scope.arrived[target.slot] as number) + 1;
-      scope.arrived[target.slot] = arrived;
-      if (arrived === target.incoming.length) this.schedule(scope, target, decide(scope, target));
-    }
-  }
-
-  /** A ready node counts as in flight, since ready nodes start at once: only an abort cuts it off. */
-  private halt(scope: Scope, abort: boolean): void {
-    scope.halted = true;
-    this.cutOff(scope, ["held", "queued", "waiting"]);
-    if (abort) this.cutOff(scope, ["ready", "running"]);
-  }
-
-  private cutOff(scope: Scope, phases: Task["phase"][]): void {
-    for (const task of scope.tasks) {
-      if (task === undefined || !phases.includes(task.phase)) continue;
-      if (task.run === 0) this.skip(task, Signal.ended);
-      else this.agenda.move(task, "stopping");
-    }
+    task.wait = undefined;
+    task.loop = undefined;
   }
 }

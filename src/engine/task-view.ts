@@ -1,12 +1,15 @@
 import { NodeError } from "../errors/node-error.js";
 import type { BuiltinName, ExpressionScope } from "../expression/scope.js";
+import { isLoop } from "../graph/compile-bodies.js";
 import { listNames, quote } from "../graph/diagnostic.js";
-import { INPUT_PORT, type PlanEdge } from "../graph/plan.js";
+import { INPUT_PORT, type PlanEdge, type PlanNode } from "../graph/plan.js";
 import { getOwn, isObject, type Json, type JsonObject, preview, setOwn } from "../values/json.js";
-import { Signal, type Task } from "./scope.js";
+import { type Round, type Scope, Signal, type Task } from "./scope.js";
 import type { ExecutionState } from "./state.js";
 
 export type SecretValues = ReadonlyMap<string, string>;
+
+export const NO_SECRETS: SecretValues = new Map();
 
 /** The execution as one node run sees it: what its expressions read, and what its wires bring. */
 export class TaskView implements ExpressionScope {
@@ -15,6 +18,9 @@ export class TaskView implements ExpressionScope {
   /** The edge whose condition is being evaluated. */
   edge: PlanEdge | undefined;
   error: Json = null;
+  /** Where names are looked up. A container looks into one of its own rounds by changing these two. */
+  scope: Scope;
+  round: Round | undefined;
 
   constructor(
     private readonly state: ExecutionState,
@@ -22,12 +28,20 @@ export class TaskView implements ExpressionScope {
     private readonly secrets: SecretValues,
     private readonly now: number,
     private readonly variables: JsonObject,
-  ) {}
+  ) {
+    this.scope = task.scope;
+    this.round = task.scope.round;
+  }
 
   node(id: string): Json {
     const node = this.state.plan.nodesById.get(id);
+    if (node === undefined) return null;
+    const round = node.body && this.findRound((container) => container === node);
+    if (round) return { item: round.item, index: round.index, state: round.state };
     if (node === this.task.node) return this.output;
-    return (node && this.task.scope.tasks[node.slot]?.output) ?? null;
+    let { scope } = this;
+    while (scope.body !== node.home && scope.round) scope = scope.round.loop.task.scope;
+    return scope.tasks[node.slot]?.output ?? null;
   }
 
   builtin(name: BuiltinName): Json {
@@ -50,8 +64,12 @@ export class TaskView implements ExpressionScope {
         return this.edge ? this.carriedBy(this.edge, this.output) : null;
       case "$error":
         return this.error;
-      default:
-        return null;
+      case "$item":
+        return this.findRound(({ type }) => type.container?.round === "item")?.item ?? null;
+      case "$state":
+        return this.findRound(({ type }) => type.container?.round === "state")?.state ?? null;
+      case "$index":
+        return this.findRound(isLoop)?.index ?? null;
     }
   }
 
@@ -62,7 +80,7 @@ export class TaskView implements ExpressionScope {
   }
 
   input(): Json {
-    if (this.task.node.written.type === "start") return this.state.input;
+    if (this.task.node.incoming.length === 0) return this.seedInput();
     const edges = this.inputEdges();
     const [first] = edges;
     if (first === undefined) return null;
@@ -73,7 +91,7 @@ export class TaskView implements ExpressionScope {
   }
 
   inputs(): Json[] {
-    if (this.task.node.written.type === "start") return [this.state.input];
+    if (this.task.node.incoming.length === 0) return [this.seedInput()];
     return this.inputEdges().map((edge) => this.arrivedBy(edge));
   }
 
@@ -88,6 +106,22 @@ export class TaskView implements ExpressionScope {
       else if (fill) setOwn(config, name, fill(this));
     }
     return config;
+  }
+
+  /** The innermost round whose container passes the test. */
+  private findRound(test: (container: PlanNode) => boolean): Round | undefined {
+    let { round } = this;
+    while (round && !test(round.loop.task.node)) round = round.loop.task.scope.round;
+    return round;
+  }
+
+  /** What the first nodes of a scope get. A block that is no loop hands its own input on. */
+  private seedInput(): Json {
+    const { round } = this.task.scope;
+    if (round === undefined) return this.state.input;
+    const { task } = round.loop;
+    if (!isLoop(task.node)) return new TaskView(this.state, task, this.secrets, this.now, this.variables).input();
+    return task.node.type.container?.round === "item" ? round.item : round.state;
   }
 
   private isActive(edge: PlanEdge): boolean {

@@ -18,6 +18,7 @@ function checkReach(nodes: PlanNode[], starts: PlanNode[], diagnostics: Diagnost
   const reached = new Set(starts);
   for (const node of reached) {
     for (const edge of node.outgoing) if (edge.starts) reached.add(edge.target);
+    for (const seed of node.body?.seeds ?? []) reached.add(seed);
   }
   for (const { id } of nodes.filter((node) => !reached.has(node))) {
     const message = `Node ${quote(id)} will never run: no chain of starting edges leads to it from the start.`;
@@ -35,7 +36,7 @@ function checkErrorPorts(nodes: PlanNode[], diagnostics: Diagnostics): void {
 
 /** What a node cannot run without. Nothing starts a node without starting edges, so it needs everything. */
 function inheritNeeded(node: PlanNode, sets: Int32Array): number {
-  if (node.written.type === "start") return 0;
+  if (node.incoming.length === 0) return node.written.type === "start" || node.containers.length > 0 ? 0 : -1;
   if (node.written.join === "all") return inheritFromAny(node, sets);
   let set = -1;
   for (const edge of node.incoming) if (edge.starts) set &= sets[edge.source.index] ?? 0;

@@ -71,7 +71,9 @@ export function compileConfig(node: PlanNode, templates: Templates, diagnostics:
   if (node.type === UNKNOWN_TYPE) return;
   const { config, fallback, retry } = node.written;
   const { properties = {} } = configSchemaOf(node.type);
-  const compiler = new ValueCompiler(templates, { node, field: "config", secrets: node.sideEffects });
+  const { container, secrets = node.sideEffects } = node.type;
+  const literals = node.type.literalFields?.(config) ?? [];
+  const compiler = new ValueCompiler(templates, { node, field: "config", secrets });
   const wires = wiresByField(node);
 
   let isConstant = wires.size === 0;
@@ -79,7 +81,10 @@ export function compileConfig(node: PlanNode, templates: Templates, diagnostics:
   node.config.fields = [...new Set([...Object.keys(config), ...wires.keys()])].map((name): ConfigField => {
     const written = getOwn(config, name);
     const schema = Object.hasOwn(properties, name) ? properties[name] : undefined;
-    const fill = written === undefined ? undefined : compiler.compile(written, [name], schema);
+    const round = name === container?.result ? "after" : name === container?.condition ? "before" : undefined;
+    compiler.site = { ...compiler.site, round };
+    const fill =
+      written === undefined || literals.includes(name) ? undefined : compiler.compile(written, [name], schema);
     if (fill) isConstant = false;
     return { name, wires: wires.get(name) ?? [], fill: written === undefined ? undefined : (fill ?? (() => written)) };
   });

@@ -2,7 +2,16 @@ import { canWire } from "./data-type.js";
 import { type Diagnostics, type Place, quote } from "./diagnostic.js";
 import type { DocumentEdge, EdgeType } from "./document.js";
 import { UNKNOWN_TYPE } from "./node-registry.js";
-import { ERROR_PORT, INPUT_PORT, OUTPUT_PORT, type PlanEdge, type PlanNode, type Port, TRIGGER_PORT } from "./plan.js";
+import {
+  ERROR_PORT,
+  INPUT_PORT,
+  OUTPUT_PORT,
+  type PlanEdge,
+  type PlanNode,
+  type Port,
+  TIMEOUT_PORT,
+  TRIGGER_PORT,
+} from "./plan.js";
 
 interface Handle {
   name: string;
@@ -79,12 +88,13 @@ function link(
   const isOwnPort =
     source.branches !== undefined ||
     from.name === OUTPUT_PORT ||
+    (from.name === TIMEOUT_PORT && source.expires) ||
     (from.name === ERROR_PORT && source.written.onError === "port");
   const isTrigger = from.name === TRIGGER_PORT && source.written.type === "start";
   const carried = isOwnPort ? "value" : isTrigger ? "trigger" : "field";
   return {
     index,
-    slot: index,
+    slot: 0,
     id: written.id,
     written,
     source,
@@ -136,6 +146,13 @@ export function compileEdges(
       return undefined;
     });
     if (source === undefined || target === undefined) continue;
+    if (source.home !== target.home) {
+      const message =
+        `Edge ${quote(each.id)} joins ${quote(source.id)} and ${quote(target.id)}, which are not in the same container. ` +
+        "Wire the container itself: its body can read what is upstream of it in expressions.";
+      diagnostics.error("edge.crosses_container", placeOf(each), message);
+      continue;
+    }
 
     const from = readHandle(each.sourceHandle || OUTPUT_PORT, source.outputPorts);
     const to = readHandle(each.targetHandle || INPUT_PORT, target.inputPorts);

@@ -1,14 +1,16 @@
+import { emptyBody } from "./compile-bodies.js";
 import { type Diagnostics, quote } from "./diagnostic.js";
 import type { DocumentNode } from "./document.js";
 import { inputPortsOf, type NodeRegistry, UNKNOWN_TYPE } from "./node-registry.js";
 import type { NodePorts, NodeType } from "./node-type.js";
-import { ERROR_PORT, OUTPUT_PORT, type PlanNode, type Port, TRIGGER_PORT } from "./plan.js";
+import { type Body, ERROR_PORT, OUTPUT_PORT, type PlanNode, type Port, TIMEOUT_PORT, TRIGGER_PORT } from "./plan.js";
 
 function outputPortsOf(node: DocumentNode, ports: NodePorts): Port[] {
   const port = (name: string, dataType: Port["dataType"]): Port => ({ name, dataType, required: false });
   const whole = node.outputs ? "object" : (ports.type ?? "any");
   const own = (ports.branches ?? [OUTPUT_PORT]).map((name) => port(name, whole));
   if (node.onError === "port") own.push(port(ERROR_PORT, "object"));
+  if (ports.expires) own.push(port(TIMEOUT_PORT, "any"));
   if (node.type === "start") own.push(port(TRIGGER_PORT, "object"));
 
   // A branching node's fields are not ports: a wire from one wouldn't say which branch it belongs to.
@@ -20,7 +22,7 @@ function outputPortsOf(node: DocumentNode, ports: NodePorts): Port[] {
   return [...byName.values()];
 }
 
-function checkOptions(node: DocumentNode, ports: NodePorts, diagnostics: Diagnostics): void {
+function checkOptions(node: DocumentNode, type: NodeType, ports: NodePorts, diagnostics: Diagnostics): void {
   const report = (field: string, problem: string): void =>
     diagnostics.error("node.config", { nodeIds: [node.id], field }, `Node ${quote(node.id)} ${problem}`);
 
@@ -33,13 +35,27 @@ function checkOptions(node: DocumentNode, ports: NodePorts, diagnostics: Diagnos
   if (node.fallback !== undefined && node.onError !== "continue") {
     report("fallback", 'has a fallback that would never be used. Add "onError": "continue", or remove it.');
   }
-  if (node.parentId !== undefined) {
-    report("parentId", `has the parentId ${quote(node.parentId)}, which is not a container. Remove it.`);
+  if (type.container && (node.retry || node.timeoutMs)) {
+    report(
+      node.retry ? "retry" : "timeoutMs",
+      "is a container, which takes no retry or timeoutMs. Move it to a node inside.",
+    );
+  }
+  if (node.rateLimit && !type.sideEffects && type !== UNKNOWN_TYPE) {
+    report("rateLimit", "has no side effects, so there are no calls for its rateLimit to count. Remove it.");
+  }
+  if (ports.expires && ports.branches?.includes(TIMEOUT_PORT)) {
+    report("config", 'has a branch named "timeout", which is the port that it takes on expiry. Rename the branch.');
   }
 }
 
 /** Gives each node its type and ports. Edges and configs are filled in afterwards. */
-export function compileNodes(written: DocumentNode[], registry: NodeRegistry, diagnostics: Diagnostics): PlanNode[] {
+export function compileNodes(
+  written: DocumentNode[],
+  root: Body,
+  registry: NodeRegistry,
+  diagnostics: Diagnostics,
+): PlanNode[] {
   const nodes: PlanNode[] = [];
   const ids = new Set<string>();
   const inputPorts = new Map<NodeType, Port[]>();
@@ -60,16 +76,20 @@ export function compileNodes(written: DocumentNode[], registry: NodeRegistry, di
     }
     if (!inputPorts.has(type)) inputPorts.set(type, inputPortsOf(type));
     const ports = type.ports?.(node.config) ?? {};
-    checkOptions(node, ports, diagnostics);
+    checkOptions(node, type, ports, diagnostics);
 
     nodes.push({
       index: nodes.length,
-      slot: nodes.length,
+      slot: 0,
       id: node.id,
       written: node,
+      home: root,
+      containers: [],
+      body: type.container && emptyBody(),
       type,
       sideEffects: type.sideEffects ?? false,
       branches: ports.branches,
+      expires: ports.expires ?? false,
       inputPorts: inputPorts.get(type) ?? [],
       outputPorts: outputPortsOf(node, ports),
       fieldsKnown: [ports.branches, ports.fields, node.outputs].some((known) => known !== undefined),

@@ -16,14 +16,18 @@ export class ValueCompiler {
 
   constructor(
     private readonly templates: Templates,
-    private readonly site: Site,
+    /** Where the value in hand stands. */
+    public site: Site,
   ) {}
 
   /** Undefined where the value has no template in it, so that it can be passed on as it is. */
   compile(value: Json, path: Path, schema?: ConfigSchema, outerMode?: TemplateMode): Filler | undefined {
     const mode = schema?.template ?? outerMode;
     const templatesBefore = this.templatePaths.size;
+    const { site } = this;
+    if (schema?.secrets) this.site = { ...site, secrets: true };
     const fill = this.compileParts(value, path, schema, mode);
+    this.site = site;
     if (this.templatePaths.size > templatesBefore) this.holderPaths.add(formatPath(path));
     if (!schema?.deferred) return fill;
     this.deferred.set(formatPath(path), fill ?? (() => value));

@@ -3,10 +3,12 @@ import { exceededLimit } from "../values/extent.js";
 import { isObject, type Json } from "../values/json.js";
 import { describeLimit, type Limits } from "../values/limits.js";
 import { checkStructure } from "./check-structure.js";
+import { emptyBody, placeEdges, placeNodes } from "./compile-bodies.js";
 import { compileConfig } from "./compile-config.js";
 import { compileEdges } from "./compile-edges.js";
 import { compileNodes } from "./compile-nodes.js";
-import { type Diagnostic, Diagnostics, hasErrors } from "./diagnostic.js";
+import { type Diagnostic, Diagnostics, hasErrors, quote } from "./diagnostic.js";
+import type { WorkflowDocument } from "./document.js";
 import { compileCondition } from "./edge-condition.js";
 import { fieldsSchema } from "./fields.js";
 import type { NodeRegistry } from "./node-registry.js";
@@ -31,17 +33,31 @@ export function checkDocumentLimits(written: Json, limits: Limits): void {
   if (problem !== undefined) throw new StepgraphError("LIMIT_EXCEEDED", `The document ${problem}.`);
 }
 
+function checkConversationVariables(
+  { variables, conversationVariables }: WorkflowDocument,
+  diagnostics: Diagnostics,
+): void {
+  for (const name of conversationVariables.filter((each) => !Object.hasOwn(variables, each))) {
+    const message = `The conversation variable ${quote(name)} has no first value. Add it to the document's variables.`;
+    diagnostics.error("document.invalid", { field: "conversationVariables" }, message);
+  }
+}
+
 /** Finds every problem of a document at once, and makes a plan of as much of it as makes sense. */
 export function compile(written: Json, registry: NodeRegistry): Compiled {
   const diagnostics = new Diagnostics();
   const document = readDocument(written, diagnostics);
   if (document === undefined) return { plan: undefined, diagnostics: diagnostics.all };
 
-  const nodes = compileNodes(document.nodes, registry, diagnostics);
+  const root = emptyBody();
+  const nodes = compileNodes(document.nodes, root, registry, diagnostics);
   const nodesById = new Map(nodes.map((node) => [node.id, node]));
+  placeNodes(nodes, root, nodesById, diagnostics);
   const edges = compileEdges(document.edges, nodesById, diagnostics);
-  const seeds = nodes.filter((node) => node.written.type === "start");
-  const inputs = fieldsSchema.safeParse(seeds[0]?.written.config.inputs).data ?? [];
+  placeEdges(nodes, edges, root);
+  const inputs = fieldsSchema.safeParse(root.seeds[0]?.written.config.inputs).data ?? [];
+
+  checkConversationVariables(document, diagnostics);
 
   const templates = new Templates(nodesById, inputs, diagnostics);
   for (const node of nodes) compileConfig(node, templates, diagnostics);
@@ -54,8 +70,7 @@ export function compile(written: Json, registry: NodeRegistry): Compiled {
     nodes,
     edges,
     nodesById,
-    root: { nodes, edges, seeds },
-    ends: nodes.filter((node) => node.written.type === "end"),
+    root,
     inputs,
     secrets: [...templates.secrets],
     diagnostics: diagnostics.all,

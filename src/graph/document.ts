@@ -23,6 +23,17 @@ const retrySchema = z.strictObject({
   when: z.string().optional(),
 });
 
+const rateLimitSchema = z.strictObject({
+  /** Nodes that give the same name share the limit, across a tenant's workflows. By default it is the node's own. */
+  name: identifier.optional(),
+  calls: z.int().min(1).max(100_000),
+  periodMs: z
+    .number()
+    .min(1)
+    .max(366 * 24 * 60 * 60 * 1000)
+    .default(1000),
+});
+
 const comparisonSchema = z.strictObject({
   field: z.string().optional(),
   operator: z.enum(COMPARISONS),
@@ -33,7 +44,14 @@ export const documentSchema = z.object({
   name: identifier.refine((name) => !name.includes("\0"), "it must not hold a NUL character"),
   description: z.string().optional(),
   variables: jsonObject.default({}),
-  settings: z.strictObject({ maxConcurrency: z.int().min(1).default(32), timeoutMs: timeout.optional() }).prefault({}),
+  conversationVariables: z.array(z.string()).default([]),
+  settings: z
+    .strictObject({
+      maxConcurrency: z.int().min(1).default(32),
+      timeoutMs: timeout.optional(),
+      onFailure: identifier.optional(),
+    })
+    .prefault({}),
   nodes: z.array(jsonField()),
   edges: z.array(jsonField()).default([]),
 });
@@ -49,6 +67,7 @@ export const nodeSchema = z.object({
   disabled: z.boolean().default(false),
   timeoutMs: timeout.optional(),
   retry: retrySchema.optional(),
+  rateLimit: rateLimitSchema.optional(),
   onError: z.enum(["fail", "port", "continue"]).default("fail"),
   fallback: jsonField().optional(),
   outputs: fieldsSchema.optional(),
@@ -68,6 +87,7 @@ export const edgeSchema = z.object({
     .optional(),
 });
 
+export type RateLimit = z.output<typeof rateLimitSchema>;
 export type Comparison = z.output<typeof comparisonSchema>;
 export type DocumentNode = z.output<typeof nodeSchema>;
 export type DocumentEdge = z.output<typeof edgeSchema> & { id: string };

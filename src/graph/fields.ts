@@ -3,6 +3,7 @@ import { convert, KIND_NAMES } from "../values/convert.js";
 import { getOwn, isObject, type Json, type JsonObject, preview, setOwn } from "../values/json.js";
 import { DATA_TYPES, type DataType } from "./data-type.js";
 import { nearestName, quote } from "./diagnostic.js";
+import { isFileReference } from "./files.js";
 import { jsonField } from "./node-type.js";
 
 const fieldSchema = z.strictObject({
@@ -41,7 +42,7 @@ const TYPE_NAMES: Record<DataType, string> = {
 
 function convertTo(type: DataType, value: Json): Json | undefined {
   if (type === "any") return value;
-  if (type === "file") return isObject(value) ? value : undefined;
+  if (type === "file") return isFileReference(value) ? value : undefined;
   if (type !== "table") return convert(value, type);
   const rows = convert(value, "array");
   return Array.isArray(rows) && rows.every(isObject) ? rows : undefined;
@@ -79,4 +80,26 @@ export function findMisspeltFields(fields: readonly Field[], given: Json): strin
     const meant = declared.has(key) ? undefined : nearestName(key, absent);
     return meant === undefined ? [] : [`${quote(key)} is not an input (did you mean ${quote(meant)}?)`];
   });
+}
+
+const JSON_SCHEMAS: Record<DataType, JsonObject> = {
+  any: {},
+  string: { type: "string" },
+  number: { type: "number" },
+  boolean: { type: "boolean" },
+  object: { type: "object" },
+  array: { type: "array" },
+  file: { type: "object", format: "file" },
+  table: { type: "array", items: { type: "object" } },
+};
+
+/** The JSON Schema of an object with these fields, from which a client draws a form. */
+export function jsonSchemaOf(fields: readonly Field[]): JsonObject {
+  const properties: JsonObject = {};
+  for (const { name, type, label: title, description, default: fallback } of fields) {
+    const notes = Object.entries({ title, description, default: fallback }).filter(([, note]) => note !== undefined);
+    setOwn(properties, name, { ...JSON_SCHEMAS[type], ...(Object.fromEntries(notes) as JsonObject) });
+  }
+  const required = fields.filter((field) => field.required && field.default === undefined).map(({ name }) => name);
+  return { type: "object", properties, required };
 }

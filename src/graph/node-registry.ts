@@ -19,6 +19,8 @@ export interface ConfigSchema {
   anyOf?: ConfigSchema[];
   template?: TemplateMode;
   deferred?: boolean;
+  /** The field may read secrets though its node has no side effects. */
+  secrets?: boolean;
 }
 
 export type NodeRegistry = ReadonlyMap<string, NodeType>;

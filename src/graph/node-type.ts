@@ -1,7 +1,11 @@
 import { z } from "zod";
 import type { Json, JsonObject } from "../values/json.js";
+import type { Limits } from "../values/limits.js";
+import type { Container, Rounds } from "./container.js";
 import type { DataType } from "./data-type.js";
+import type { Files } from "./files.js";
 import type { Cancellation, HttpClient } from "./http-client.js";
+import type { Resumption, Wait } from "./wait.js";
 
 /**
  * How the strings of a config field are read, given as `.meta({ template })` on its schema.
@@ -15,6 +19,20 @@ export function jsonField(): z.ZodType<Json> {
   return z.unknown() as z.ZodType<Json>;
 }
 
+/** A config field that holds a list of any JSON. Unlike `z.array` it makes no copy, so a large list is stored once. */
+export function listField(): z.ZodType<Json[]> {
+  const field = z.unknown().check(({ value, issues }) => {
+    if (!Array.isArray(value)) issues.push({ code: "invalid_type", expected: "array", input: value });
+  });
+  return field.meta({ type: "array" }) as z.ZodType<Json[]>;
+}
+
+/** A condition that is evaluated only when the node, or its container's next round, asks for it. */
+export function deferredCondition(description: string): z.ZodType<string | boolean> {
+  const condition = z.union([z.string(), z.boolean()], { error: "it must be an expression" });
+  return condition.meta({ template: "condition", deferred: true, description });
+}
+
 export interface OutputField {
   name: string;
   type: DataType;
@@ -23,6 +41,8 @@ export interface OutputField {
 export interface NodePorts {
   /** Makes it a branching node: it has these ports in place of `output`, and picks among them with `take`. */
   branches?: string[];
+  /** Gives it a `timeout` port, which is taken if what it waits for doesn't come in time. */
+  expires?: boolean;
   /** The type of the whole output; `any` by default. */
   type?: DataType;
   /** The output's fields, where they are known. Each is a port of its own. */
@@ -39,6 +59,8 @@ export interface NodeContext<Config> {
   readonly inputs: Json[];
   /** `$vars`, as they are now. */
   readonly variables: JsonObject;
+  readonly tenant: string;
+  readonly workflowId: string;
   readonly executionId: string;
   readonly nodeId: string;
   /** Counts from 1. */
@@ -52,6 +74,8 @@ export interface NodeContext<Config> {
   /** A cheaper stand-in for `signal`, which `http` takes. */
   readonly cancellation: Cancellation;
   readonly http: HttpClient;
+  readonly files: Files;
+  readonly limits: Limits;
   /** Evaluates a field whose schema has `.meta({ deferred: true })`, such as `["cases", 0, "condition"]`. */
   evaluate(...path: (string | number)[]): Json;
   /** Takes one of a branching node's ports. Several may be taken. */
@@ -60,6 +84,16 @@ export interface NodeContext<Config> {
   assign(name: string, value: Json): void;
   /** Holds the node's result back until that time. The timer is stored, so it outlives the process. */
   sleepUntil(time: number): void;
+  /** Makes the node wait, once `run` returns, until that comes or expires. Its `resume` then gives the output. */
+  waitFor(wait: Wait, expiresMs?: number): void;
+  /** Starts the published version of a workflow as a child, once however often a crash repeats this. Gives its id. */
+  startChild(workflowId: string, input: Json): Promise<string>;
+  /** For a container: runs its body once `run` returns. */
+  enter(rounds: Rounds): void;
+  /** Ends the innermost loop after this round. */
+  breakLoop(): void;
+  /** Masks a credential that the node came by, such as a token, in all that leaves this attempt. */
+  hide(secret: string): void;
   log(line: string): void;
 }
 
@@ -70,14 +104,21 @@ export interface NodeType<Schema extends z.ZodObject = z.ZodObject> {
   config: Schema;
   /** An attempt then starts only once its start is committed, counts against `maxConcurrency`, and may read secrets. */
   sideEffects?: boolean;
+  /** False for a node with side effects that stores its config for others to read. */
+  secrets?: boolean;
+  container?: Container;
   /** Bounds one attempt, unless the node sets its own. */
   timeoutMs?: number;
   /** Gets the config as written: it may hold templates, and may be invalid. */
   ports?(config: JsonObject): NodePorts;
+  /** The fields that are not templates, where that depends on the config as written. */
+  literalFields?(config: JsonObject): string[];
   /** Problems that no single field shows. `isSet` tells whether a field is written or wired. */
   check?(config: JsonObject, isSet: (field: string) => boolean): string[];
   /** Gives the output. Throw a `NodeError` to fail under a code of your own. */
   run(context: NodeContext<z.output<Schema>>): Json | Promise<Json>;
+  /** Gets what the node waited for. A `NodeError` refuses an answer to a question, and else fails the attempt. */
+  resume?(wait: Wait, payload: Json): Resumption;
 }
 
 /** Declares a node type, with `context.config` typed from its schema. */

@@ -16,7 +16,6 @@ export interface Plan {
   edges: PlanEdge[];
   nodesById: Map<string, PlanNode>;
   root: Body;
-  ends: PlanNode[];
   /** What `start` declares; empty where it takes any JSON. */
   inputs: Field[];
   /** The names of the secrets that any node reads. */
@@ -32,6 +31,8 @@ export interface Body {
   edges: PlanEdge[];
   /** The nodes that run as the scope opens. */
   seeds: PlanNode[];
+  /** The nodes that give the scope's result: `end` nodes, or in a container those that nothing follows. */
+  lasts: PlanNode[];
 }
 
 export interface Port {
@@ -46,10 +47,18 @@ export interface PlanNode {
   slot: number;
   id: string;
   written: DocumentNode;
+  /** The body that it is in. */
+  home: Body;
+  /** The containers around it, outermost first. */
+  containers: PlanNode[];
+  /** For a container, the nodes in it. */
+  body: Body | undefined;
   type: NodeType;
   sideEffects: boolean;
   /** The ports that it picks among; undefined unless it is a branching node. */
   branches: string[] | undefined;
+  /** Whether it has a `timeout` port. */
+  expires: boolean;
   inputPorts: Port[];
   outputPorts: Port[];
   /** Whether `outputPorts` lists every field of the output. If not, any field may be wired. */
@@ -100,5 +109,6 @@ export interface PlanEdge {
 
 export const OUTPUT_PORT = "output";
 export const ERROR_PORT = "error";
+export const TIMEOUT_PORT = "timeout";
 export const TRIGGER_PORT = "trigger";
 export const INPUT_PORT = "input";

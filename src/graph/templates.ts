@@ -16,6 +16,8 @@ export interface Site {
   /** A name that exists only here. */
   local?: BuiltinName;
   secrets?: boolean;
+  /** Set for a container's own fields that see its round: its condition, and its result, which sees the body too. */
+  round?: "before" | "after";
 }
 
 const PARSERS = { text: parseTemplate, condition: parseCondition, url: parseUrlTemplate };
@@ -26,9 +28,9 @@ export type Syntax = keyof typeof PARSERS;
 const LOCAL_NAMES: Partial<Record<BuiltinName, string>> = {
   $value: "in an edge's condition",
   $error: "in retry.when and fallback",
-  $item: "inside a loop",
+  $item: "inside a for_each",
   $index: "inside a loop",
-  $state: "inside a loop",
+  $state: "inside a while_loop",
 };
 
 /** The node whose whole output that name stands for here, if there is just one. */
@@ -37,6 +39,17 @@ function sourceOf(name: BuiltinName, { node, edge }: Site): PlanNode | undefined
   const [only] = node.incoming;
   const isWhole = node.incoming.length === 1 && only?.carries === "value" && only.targetHandle === INPUT_PORT;
   return name === "$input" && isWhole && only.port === OUTPUT_PORT ? only.source : undefined;
+}
+
+/** The containers whose round a template sees, outermost first. */
+function roundsAround({ node, round }: Site): PlanNode[] {
+  return round ? [...node.containers, node] : node.containers;
+}
+
+function isNamedByRound(name: BuiltinName, site: Site): boolean {
+  return roundsAround(site).some(({ type: { container } }) =>
+    name === "$index" ? container?.round !== "none" : name === `$${container?.round}`,
+  );
 }
 
 /** Parses the templates of one document, and checks each name that they read. */
@@ -106,13 +119,14 @@ export class Templates {
       const source = sourceOf(reference.name, site);
       if (source) this.checkField(source, [reference.path[0]], site);
       const where = LOCAL_NAMES[reference.name];
-      if (where === undefined || reference.name === site.local) return;
+      if (where === undefined || reference.name === site.local || isNamedByRound(reference.name, site)) return;
       this.report("expression.unknown_reference", site, `${reference.name} exists only ${where}.`);
     } else if (site.secrets) {
       this.secrets.add(reference.name);
       site.node.config.readsSecrets = true;
     } else {
-      const problem = "$secrets can be read only in the config of a node with side effects, such as http.";
+      const problem =
+        "$secrets can be read only in triggers, in the inputs of code, and in the config of a node that calls out, such as http.";
       this.report("expression.unknown_reference", site, `${problem} Insert the secret there.`);
     }
   }
@@ -126,11 +140,21 @@ export class Templates {
       return;
     }
     this.checkField(ancestor, [key], site);
-    if (ancestor === site.node) {
+    this.checkPlace(ancestor, site);
+  }
+
+  /** A node is in sight from its own body, and from any container there that it is upstream of. */
+  private checkPlace(ancestor: PlanNode, site: Site): void {
+    if (roundsAround(site).includes(ancestor) || (site.round === "after" && ancestor.home === site.node.body)) return;
+    const reader = [...site.node.containers, site.node].find((node) => node.home === ancestor.home);
+    if (reader === undefined) {
+      const problem = `${quote(ancestor.id)} is inside ${quote(ancestor.written.parentId ?? "")}, and has a value only in its rounds.`;
+      this.report("expression.not_upstream", site, `${problem} Read that container's output instead.`);
+    } else if (reader === ancestor) {
       if (site.edge !== undefined) return;
       this.report("expression.not_upstream", site, "A node cannot read its own output. Did you mean $input?");
-    } else if (site.node.incoming[0]?.source !== ancestor) {
-      this.questions.push({ ancestor, node: site.node, site });
+    } else if (reader.incoming[0]?.source !== ancestor) {
+      this.questions.push({ ancestor, node: reader, site });
     }
   }
 

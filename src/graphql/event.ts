@@ -3,12 +3,13 @@ import type {
   ExecutionEvent,
   ExecutionFinished,
   ExecutionStarted,
+  InteractionRequested,
   NodeExecuteAfter,
   NodeExecuteBefore,
 } from "../runtime/history/events.js";
 import { builder } from "./builder.js";
 import { ExecutionType } from "./execution.js";
-import { type Interaction, InteractionType } from "./interaction.js";
+import { InteractionType } from "./interaction.js";
 import { ITERATION, NodeRunStatusEnum, NodeRunType } from "./node-run.js";
 
 export interface Event extends Pick<ExecutionEvent, "executionId" | "seq" | "at"> {
@@ -21,10 +22,6 @@ interface NodeOutputDelta extends Event {
   iteration: Iteration;
   attempt: number;
   text: string;
-}
-
-interface InteractionRequested extends Event {
-  interaction: Interaction;
 }
 
 export const EventType = builder.interfaceRef<Event>("ExecutionEvent").implement({
@@ -76,10 +73,14 @@ export const NodeExecuteAfterType = builder.objectRef<NodeExecuteAfter>("NodeExe
 });
 
 builder.objectRef<InteractionRequested>("InteractionRequested").implement({
-  description: "A node asked a person a question. No node type asks one.",
+  description: "A node asked a person a question.",
   interfaces: [EventType],
   fields: (t) => ({
-    interaction: t.expose("interaction", { description: "The question.", type: InteractionType }),
+    interaction: t.field({
+      description: "The question.",
+      type: InteractionType,
+      resolve: (event) => event.interaction(),
+    }),
   }),
 });
 

@@ -8,6 +8,9 @@ const StartInput = builder.inputType("StartExecutionInput", {
     input: t.field({ description: "Checked against the inputs that its `start` node declares.", type: "JSON" }),
     mode: t.field({ description: "PRODUCTION or MANUAL.", type: ModeEnum, defaultValue: "PRODUCTION" }),
     waitMs: t.int({ description: "How long to wait for its end. It runs on when the time is up." }),
+    conversationId: t.string({
+      description: "Runs of one workflow with the same id go one at a time, and share its conversation variables.",
+    }),
     idempotencyKey: t.string({
       description: "A second start with the same key and workflow answers with the first execution.",
     }),
@@ -16,13 +19,15 @@ const StartInput = builder.inputType("StartExecutionInput", {
 
 builder.mutationFields((t) => ({
   startExecution: t.field({
-    description: "Answers once the execution is stored or, with `waitMs`, once it ends or the time is up.",
+    description:
+      "Answers once the execution is stored or, with `waitMs`, once it ends, waits with an open question, or the time is up.",
     type: ExecutionType,
     args: { input: t.arg({ description: "What to run.", type: StartInput, required: true }) },
     resolve: (_, { input }, { runtime, caller }) =>
       runtime.executions.start(caller.tenant, {
         workflowId: input.workflowId,
         input: input.input,
+        conversationId: input.conversationId ?? undefined,
         mode: input.mode ?? undefined,
         waitMs: input.waitMs ?? undefined,
         idempotencyKey: input.idempotencyKey ?? undefined,

@@ -4,7 +4,6 @@ import type { Execution } from "../store/executions.js";
 import { builder } from "./builder.js";
 import { connectionOf, pageArgs } from "./connection.js";
 import { describedEnum } from "./enums.js";
-import { InteractionType } from "./interaction.js";
 import { FailureType, NodeRunConnectionType } from "./node-run.js";
 import { VersionType } from "./version.js";
 import { WorkflowType } from "./workflow.js";
@@ -16,9 +15,9 @@ export const ModeEnum = describedEnum<ExecutionMode>("ExecutionMode", "How an ex
 });
 
 const StatusEnum = describedEnum<ExecutionStatus>("ExecutionStatus", "How far an execution has come.", {
-  QUEUED: "It is stored, and no node has run yet.",
+  QUEUED: "It is stored, and waits for its turn in its conversation.",
   RUNNING: "A node is running, or about to.",
-  WAITING: "Nothing can run until a timer is due.",
+  WAITING: "Nothing can run until a timer is due, a person answers, or an event or a sub-workflow's result comes.",
   PAUSED: "Its debug session waits for a step.",
   SUCCEEDED: "It has ended with an output.",
   FAILED: "It has ended with an error.",
@@ -88,11 +87,6 @@ export const ExecutionType = builder.objectRef<Execution>("Execution").implement
       description: "What became of each edge, in the document's order.",
       type: [EdgeStateType],
       resolve: (execution, _, { runtime }) => runtime.history.edgeStates(execution),
-    }),
-    interactions: t.field({
-      description: "Its open questions to people. Always empty, because no node type asks one.",
-      type: [InteractionType],
-      resolve: () => [],
     }),
     lastSeq: t.exposeInt("lastSeq", { description: "The `seq` of its last event. Subscribe with it as `after`." }),
     startedAt: t.expose("startedAt", { description: "When it began.", type: "DateTime" }),

@@ -1,3 +1,4 @@
+import { emptyBody } from "../graph/compile-bodies.js";
 import { compileNodes } from "../graph/compile-nodes.js";
 import { Diagnostics } from "../graph/diagnostic.js";
 import { nodeSchema } from "../graph/document.js";
@@ -35,7 +36,9 @@ const NodeTypeType = builder.objectRef<NodeType>("WorkflowNodeType").implement({
       type: [PortType],
       resolve: ({ name }, _, { runtime }) => {
         const blank = nodeSchema.parse({ id: name, type: name });
-        return compileNodes([blank], runtime.registry, new Diagnostics()).flatMap((node) => node.outputPorts);
+        return compileNodes([blank], emptyBody(), runtime.registry, new Diagnostics()).flatMap(
+          (node) => node.outputPorts,
+        );
       },
     }),
   }),

@@ -36,7 +36,7 @@ export const VersionType = builder.objectRef<Version>("WorkflowVersion").impleme
       description: "The fields that its `end` nodes declare in `outputs`, each name once.",
       type: [FieldType],
       resolve: ({ plan }) => {
-        const declared = plan.ends.flatMap(({ written }) => written.outputs ?? []);
+        const declared = plan.root.lasts.flatMap(({ written }) => written.outputs ?? []);
         return [...new Map(declared.map((field) => [field.name, field])).values()];
       },
     }),

@@ -10,7 +10,14 @@ export const DEFAULT_DATA_FOLDER = ".stepgraph";
 const MIN_ADMIN_KEY_LENGTH = 16;
 
 /** Past these, a value would no longer fit in a JavaScript string, or on the stack. */
-const HIGHEST_LIMITS: Limits = { maxBodyBytes: 2 ** 28, maxValueBytes: 2 ** 28, maxDepth: 1000, maxNodes: 1_000_000 };
+const HIGHEST_LIMITS: Limits = {
+  maxBodyBytes: 2 ** 28,
+  maxValueBytes: 2 ** 28,
+  maxDepth: 1000,
+  maxNodes: 1_000_000,
+  maxRounds: 100_000_000,
+  maxChildDepth: 100,
+};
 
 /** What an operator can set: by variables and flags for the commands, by options for the library. */
 export interface GivenSettings {

@@ -85,6 +85,8 @@ export async function toEvent(event: events.ExecutionEvent, history: History): P
       return { ...event, at, iteration: [...event.iteration] };
     case "NodeExecuteAfter":
       return toNodeResult(event);
+    case "InteractionRequested":
+      throw new Error("The library cannot show questions yet.");
     case "ExecutionFinished":
       return { ...event, at, execution: await toExecution(event.execution, history) };
   }

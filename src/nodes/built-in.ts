@@ -2,13 +2,20 @@ import type { NodeType } from "../graph/node-type.js";
 import { setNode } from "./data/set.js";
 import { templateNode } from "./data/template.js";
 import { variableNode } from "./data/variable.js";
+import { breakNode } from "./flow/break.js";
 import { endNode } from "./flow/end.js";
 import { failNode } from "./flow/fail.js";
+import { forEachNode } from "./flow/for-each.js";
+import { humanInputNode } from "./flow/human-input.js";
 import { ifNode } from "./flow/if.js";
 import { mergeNode } from "./flow/merge.js";
+import { parallelNode } from "./flow/parallel.js";
 import { startNode } from "./flow/start.js";
+import { subworkflowNode } from "./flow/subworkflow.js";
 import { switchNode } from "./flow/switch.js";
 import { waitNode } from "./flow/wait.js";
+import { waitEventNode } from "./flow/wait-event.js";
+import { whileLoopNode } from "./flow/while-loop.js";
 import { httpNode } from "./io/http.js";
 
 export const BUILT_IN_NODES: readonly NodeType[] = [
@@ -22,5 +29,12 @@ export const BUILT_IN_NODES: readonly NodeType[] = [
   mergeNode,
   failNode,
   waitNode,
+  forEachNode,
+  whileLoopNode,
+  parallelNode,
+  breakNode,
+  subworkflowNode,
+  humanInputNode,
+  waitEventNode,
   httpNode,
 ];

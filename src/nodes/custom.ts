@@ -1,7 +1,9 @@
 import { NodeError, type NodeErrorOptions } from "../errors/node-error.js";
 import { messageOf, StepgraphError } from "../errors/stepgraph-error.js";
+import type { Rounds } from "../graph/container.js";
 import { createRegistry, type NodeRegistry } from "../graph/node-registry.js";
 import type { NodeContext, NodePorts, NodeType } from "../graph/node-type.js";
+import type { Wait } from "../graph/wait.js";
 import { isObject, type Json, type JsonObject, toText } from "../values/json.js";
 import { BUILT_IN_NODES } from "./built-in.js";
 
@@ -61,7 +63,19 @@ function withCopies(context: Context): Context {
     once(() => context.inputs),
     once(() => context.variables),
   ];
-  const { executionId, nodeId, attempt, startedAt, idempotencyKey, cancellation, http } = context;
+  const {
+    tenant,
+    workflowId,
+    files,
+    limits,
+    executionId,
+    nodeId,
+    attempt,
+    startedAt,
+    idempotencyKey,
+    cancellation,
+    http,
+  } = context;
   return {
     config: copyConfig(context.config) as Context["config"],
     get input(): Json {
@@ -76,6 +90,10 @@ function withCopies(context: Context): Context {
     get signal(): AbortSignal {
       return context.signal;
     },
+    tenant,
+    workflowId,
+    files,
+    limits: { ...limits },
     executionId,
     nodeId,
     attempt,
@@ -87,6 +105,11 @@ function withCopies(context: Context): Context {
     take: (port) => context.take(port),
     assign: (name, value) => context.assign(name, toOutput(value)),
     sleepUntil: (time) => context.sleepUntil(time),
+    waitFor: (wait, expiresMs) => context.waitFor(toOutput(wait) as Wait, expiresMs),
+    startChild: (child, childInput) => context.startChild(child, toOutput(childInput)),
+    enter: (rounds) => context.enter(toOutput(rounds) as Rounds),
+    breakLoop: () => context.breakLoop(),
+    hide: (secret) => context.hide(secret),
     log: (line) => context.log(String(line)),
   };
 }
@@ -126,6 +149,23 @@ function adopt(type: NodeType): NodeType {
         return [`its type could not read this config: ${messageOf(error)}`];
       }
     },
+    resume:
+      type.resume &&
+      ((wait, payload) => {
+        try {
+          const { output, port } = (type.resume as NonNullable<NodeType["resume"]>)(
+            structuredClone(wait),
+            structuredClone(payload),
+          );
+          return { output: toOutput(output), port };
+        } catch (error) {
+          return rethrow(
+            error instanceof Error && error.name === "NodeError"
+              ? error
+              : new NodeError("node.error", messageOf(error)),
+          );
+        }
+      }),
     run(context): Json | Promise<Json> {
       try {
         const output: unknown = type.run(withCopies(context));

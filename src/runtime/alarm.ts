@@ -1,5 +1,4 @@
-import type { ExecutionStore } from "../store/executions.js";
-import type { Ref } from "../store/ids.js";
+import type { Execution, ExecutionStore } from "../store/executions.js";
 import { now, setTimerFor } from "./clock.js";
 import type { Log } from "./log.js";
 import { describeFault } from "./log.js";
@@ -21,7 +20,7 @@ export class Alarm {
 
   constructor(
     private readonly executions: ExecutionStore,
-    private readonly wake: (ref: Ref) => Promise<unknown>,
+    private readonly wake: (execution: Execution) => Promise<unknown>,
     private readonly log: Log,
   ) {}
 

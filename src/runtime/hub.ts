@@ -21,6 +21,8 @@ export class Hub {
     if (this.listeners.size === 0) return;
     this.tell(append.execution.id, append);
     this.tell(append.execution.workflowId, append);
+    // A child's question shows on the executions above it.
+    if (append.waits) for (const id of append.execution.parent?.ancestors ?? []) this.nudge(id);
   }
 
   nudge(id: string): void {

@@ -1,30 +1,28 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { LRUCache } from "lru-cache";
 import { hasEnded } from "../engine/records.js";
 import { type ExecutionIdentity, ExecutionState } from "../engine/state.js";
 import type { SecretValues } from "../engine/task-view.js";
 import type { StepgraphError } from "../errors/stepgraph-error.js";
 import type { Plan } from "../graph/plan.js";
+import type { Wait } from "../graph/wait.js";
 import { sqlStateOf } from "../store/drivers/errors.js";
-import type { Claim, Execution } from "../store/executions.js";
+import type { Execution, Parent } from "../store/executions.js";
 import type { Ref } from "../store/ids.js";
 import type { Admission, Append } from "../store/journal/append.js";
-import { BEGINNING } from "../store/journal/reader.js";
 import type { Store } from "../store/store.js";
 import type { Json } from "../values/json.js";
 import { Alarm } from "./alarm.js";
 import { now } from "./clock.js";
 import { Fenced, GroupCommit, shuttingDown } from "./commit/group-commit.js";
+import type { Tenure } from "./commit/journal-writer.js";
 import type { Hub } from "./hub.js";
 import { IdTable } from "./id-table.js";
 import { describeFault, type Log } from "./log.js";
-import { type NodeServices, openRunner } from "./run/open-runner.js";
+import { openRunner } from "./run/open-runner.js";
 import type { Runner } from "./run/runner.js";
+import type { NodeServices } from "./run/surroundings.js";
 import type { Secrets } from "./services/secrets.js";
-import type { Versions } from "./services/versions.js";
-
-/** Folded states of executions at rest are kept for a while, since a step or a timer often follows soon. */
-const RESTING_STATES = { max: 256, ttl: 10 * 60 * 1000 };
+import type { States } from "./states.js";
 
 const RECOVERY_BATCH = 200;
 const RECLAIM_MS = 5000;
@@ -35,6 +33,8 @@ export interface NewExecution extends ExecutionIdentity {
   plan: Plan;
   secrets: SecretValues;
   admission: Admission;
+  conversationId: string | null;
+  parent: Parent | null;
   input: Json;
   trigger: Json;
 }
@@ -42,9 +42,11 @@ export interface NewExecution extends ExecutionIdentity {
 export interface ResidentsOptions {
   store: Store;
   hub: Hub;
-  versions: Versions;
+  states: States;
   secrets: Secrets;
   services: NodeServices;
+  /** Does what follows an execution's queueing or its end. It never rejects. */
+  followUp(execution: Execution): Promise<void>;
   log: Log;
 }
 
@@ -52,19 +54,27 @@ export function isDuplicateKey(error: unknown): boolean {
   return sqlStateOf(error) === UNIQUE_VIOLATION;
 }
 
+/** For these the time to wake is no timer of their own. */
+function isFollowedUp({ status }: Execution): boolean {
+  return status === "QUEUED" || hasEnded(status);
+}
+
 /** The executions that this process is running. One comes in by a start, a command, a timer or recovery. */
 export class Residents {
   private readonly runners = new IdTable<{ tenant: string; runner: Runner }>();
   private readonly claiming = new Map<string, Promise<Runner | undefined>>();
   private readonly interrupted = new Set<string>();
-  private readonly resting = new LRUCache<string, ExecutionState>(RESTING_STATES);
   private readonly committer: GroupCommit;
   private readonly alarm: Alarm;
-  private isClosing = false;
+  isClosing = false;
 
   constructor(private readonly options: ResidentsOptions) {
     this.committer = new GroupCommit(options.store.commit, options.log);
-    this.alarm = new Alarm(options.store.executions, (ref) => this.wake(ref), options.log);
+    this.alarm = new Alarm(
+      options.store.executions,
+      (due) => (isFollowedUp(due) ? options.followUp(due) : this.wake(due)),
+      options.log,
+    );
   }
 
   /** Why no work is taken at the moment, if none is. */
@@ -82,23 +92,14 @@ export class Residents {
   }
 
   /** Runs a new execution as far as it goes at once. Resolves with its first commit. */
-  launch({
-    tenant,
-    plan,
-    secrets,
-    admission,
-    input,
-    trigger,
-    id,
-    workflowId,
-    version,
-    mode,
-  }: NewExecution): Promise<Execution> {
+  launch(execution: NewExecution): Promise<Execution> {
     this.assertAvailable();
+    const { tenant, id, workflowId, version, mode, conversationId, parent, admission, input, trigger } = execution;
     const at = now();
-    const state = new ExecutionState(plan, { id, workflowId, version, mode });
-    const runner = this.admit(state, secrets, { tenant, epoch: 1, startedAt: Math.floor(at), admission });
-    runner.write({ kind: "started", at, input, trigger });
+    const state = new ExecutionState(execution.plan, { id, workflowId, version, mode });
+    const tenure = { tenant, epoch: 1, startedAt: Math.floor(at), conversationId, parent, admission };
+    const runner = this.admit(state, execution.secrets, tenure);
+    runner.write({ kind: "started", at, input, trigger, queued: conversationId === null ? undefined : true });
     runner.drive();
     return runner.journal.flushed();
   }
@@ -125,6 +126,11 @@ export class Residents {
         if (!(error instanceof Fenced)) throw error;
       }
     }
+  }
+
+  /** Gives a node run what it waits for, if it still does. An execution that can't go on here looks for it later. */
+  async deliver(ref: Ref, run: number, isAwaited: (wait: Wait) => boolean, payload: Json): Promise<void> {
+    await this.command(ref, (runner) => runner.state.plan.runnable && runner.deliver(run, isAwaited, payload));
   }
 
   /** Lets calls in flight finish within the grace time. Whatever is left goes on in the next process. */
@@ -194,51 +200,24 @@ export class Residents {
     const claim = await this.options.store.executions.claim(ref);
     if (claim === undefined) return undefined;
     const { execution, epoch } = claim;
-    const { tenant, startedAt } = execution;
-    const state = await this.fold(claim);
-    const runner = this.admit(state, await this.options.secrets.readFor(tenant, state.plan), {
-      tenant,
-      epoch,
-      startedAt,
-    });
+    const { tenant, startedAt, conversationId, parent } = execution;
+    const { state, wasAtRest } = await this.options.states.load(execution);
+    const secrets = await this.options.secrets.readFor(tenant, state.plan);
+    const runner = this.admit(state, secrets, { tenant, epoch, startedAt, conversationId, parent });
     if (execution.status === "RUNNING") runner.write({ kind: "recovered", at: now() });
-    else if (state.plan.runnable) runner.journal.touch();
+    if (!state.plan.runnable) return runner;
+    runner.journal.touch();
+    if (!wasAtRest) for (const task of state.agenda.outside.values()) runner.lookFor(task);
     return runner;
   }
 
-  private async fold({ execution }: Claim): Promise<ExecutionState> {
-    const { store, versions } = this.options;
-    const { id, workflowId, version, mode } = execution;
-    const rested = this.resting.get(id);
-    this.resting.delete(id);
-    if (rested?.position === execution.position) return rested;
-
-    const state = new ExecutionState(await versions.planOf(execution), { id, workflowId, version, mode });
-    for await (const entries of store.journal.scan(execution, BEGINNING)) {
-      const packed = entries.map((entry) => entry.record);
-      for (const record of await store.values.unpackRecords(execution, packed)) state.apply(record);
-    }
-    return state;
-  }
-
-  private admit(
-    state: ExecutionState,
-    secrets: SecretValues,
-    {
-      tenant,
-      epoch,
-      startedAt,
-      admission,
-    }: { tenant: string; epoch: number; startedAt: number; admission?: Admission },
-  ): Runner {
+  private admit(state: ExecutionState, secrets: SecretValues, tenure: Tenure): Runner {
+    const { tenant } = tenure;
     const { id } = state.identity;
     const runner = openRunner(this.options.services, secrets, {
       state,
       committer: this.committer,
-      tenant,
-      epoch,
-      startedAt,
-      admission,
+      tenure,
       onCommitted: (append, isIdle) => this.committed(runner, append, isIdle),
       onRefused: (error) => {
         this.evict(runner);
@@ -253,10 +232,11 @@ export class Residents {
   private committed(runner: Runner, append: Append, isIdle: boolean): void {
     if (!append.owned && isIdle) {
       this.evict(runner);
-      if (!hasEnded(append.execution.status)) this.resting.set(append.execution.id, runner.state);
+      this.options.states.release(append.execution, runner.state);
       if (append.wakeAt !== undefined) this.alarm.setFor(append.wakeAt);
     }
     this.options.hub.publish(append);
+    if (append.wakeAt !== undefined && isFollowedUp(append.execution)) void this.options.followUp(append.execution);
   }
 
   private evict(runner: Runner): void {

@@ -1,20 +1,32 @@
 import { createHttpClient } from "../adapters/http/guarded-client.js";
+import type { Files } from "../graph/files.js";
 import type { NodeRegistry } from "../graph/node-registry.js";
 import type { Database } from "../store/database.js";
 import { sql } from "../store/drizzle.js";
+import type { Execution } from "../store/executions.js";
 import { createStore } from "../store/store.js";
 import type { Limits } from "../values/limits.js";
+import { type FollowUp, FollowUps } from "./follow-ups.js";
 import { History } from "./history/history.js";
 import { Subscriptions } from "./history/subscriptions.js";
 import { Hub } from "./hub.js";
 import type { Log } from "./log.js";
 import { Residents } from "./residents.js";
+import type { Outside } from "./run/surroundings.js";
+import { Children } from "./services/children.js";
+import { Conversations } from "./services/conversations.js";
 import { DebugSessions } from "./services/debug-sessions.js";
+import { Events } from "./services/events.js";
 import { Executions } from "./services/executions.js";
+import { FailureReports } from "./services/failure-reports.js";
+import { filesOf } from "./services/files.js";
+import { Questions } from "./services/questions.js";
+import { RateLimiter } from "./services/rate-limiter.js";
 import { Secrets } from "./services/secrets.js";
 import { Starter } from "./services/starter.js";
 import { Versions } from "./services/versions.js";
 import { Workflows } from "./services/workflows.js";
+import { States } from "./states.js";
 
 /** The tenant of the first key. */
 export const DEFAULT_TENANT = "default";
@@ -42,6 +54,10 @@ export interface Runtime {
   subscriptions: Subscriptions;
   debugSessions: DebugSessions;
   secrets: Secrets;
+  questions: Questions;
+  events: Events;
+  conversations: Conversations;
+  filesOf(tenant: string): Files;
   /** Goes on with the executions that an earlier process left, and with stored timers. Call it once. */
   recover(): Promise<void>;
   /** Whether it takes work, and the database answers. */
@@ -60,10 +76,42 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
   const hub = new Hub();
   const versions = new Versions(store.workflows, registry);
   const workflows = new Workflows(store.workflows, versions, registry, limits);
-  const residents = new Residents({ store, hub, versions, secrets, services: { limits, http }, log });
-  const starter = new Starter({ store: store.executions, workflows, versions, secrets, residents, limits });
-  const executions = new Executions(store.executions, starter, residents, hub);
   const history = new History(store.journal, store.values, versions);
+  const states = new States(store, versions, log);
+  const files = (tenant: string): Files => filesOf(store.files, tenant, limits);
+
+  // Running executions and the services that act on them need each other, so these two look ahead.
+  const outside: Outside = {
+    startChild: (request, cancellation) => children.start(request, cancellation),
+    mayHaveCome: (wait) => wait.kind !== "question",
+    lookUp: async (tenant, wait) => {
+      if (wait.kind === "child") return children.findOutcome({ tenant, id: wait.executionId });
+      return wait.kind === "event" ? events.find(tenant, wait.key) : undefined;
+    },
+    // Should this fail, the parent's end stops the child.
+    abandon: (tenant, wait) => wait.kind === "child" && children.stop({ tenant, id: wait.executionId }).catch(() => {}),
+  };
+  const followUp = (execution: Execution): Promise<void> => followUps.run(execution);
+
+  const services = { limits, http, filesOf: files, rateLimiter: new RateLimiter(store.rateLimits), outside };
+  const residents = new Residents({ store, hub, states, secrets, services, followUp, log });
+  const starter = new Starter({ store: store.executions, workflows, versions, secrets, residents, limits });
+  const executions = new Executions(store.executions, starter, residents, hub, store.waits);
+  const children: Children = new Children(store.executions, starter, residents, history);
+  const events: Events = new Events(store, residents, limits, log);
+  const conversations = new Conversations(store, residents, history, versions);
+  const failures = new FailureReports(starter, history, versions, limits, log);
+  const advance: FollowUp = ({ tenant, workflowId, mode, conversationId: id }) =>
+    id === null ? undefined : conversations.advance({ tenant, workflowId, mode, id });
+  const followUps: FollowUps = new FollowUps(store.executions, log, {
+    queued: [advance],
+    ended: [
+      advance,
+      (execution) => (execution.parent ? children.report(execution, execution.parent) : undefined),
+      (execution) => children.stopAllOf(execution),
+      (execution) => failures.report(execution),
+    ],
+  });
   const ping = database.prepare(sql`select 'ready'::text`);
 
   return {
@@ -76,10 +124,15 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     subscriptions: new Subscriptions(hub, history, executions, workflows, versions),
     debugSessions: new DebugSessions(store.debugSessions, executions, starter, residents),
     secrets,
-    recover: () => residents.recover(),
+    questions: new Questions(store.waits, executions, residents, limits),
+    events,
+    conversations,
+    filesOf: files,
+    recover: () => residents.recover().then(() => events.recover()),
     isReady: async () => !residents.unavailability && ping({}).then(Boolean, () => false),
     async close(graceMs = DEFAULT_GRACE_MS): Promise<void> {
       await residents.close(graceMs);
+      await Promise.all([followUps.close(), states.close()]);
       hub.close();
       await http.close();
     },

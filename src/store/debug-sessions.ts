@@ -1,7 +1,7 @@
 import { batchedByRef } from "./batching.js";
 import type { Database } from "./database.js";
 import { newId, type Ref } from "./ids.js";
-import { debugSessions } from "./tables.js";
+import { debugSessions } from "./tables/debug-sessions.js";
 
 export type DebugSessionRow = typeof debugSessions.$inferSelect;
 

@@ -3,7 +3,14 @@ import { batched, batchedByRef, groupRows } from "./batching.js";
 import type { Database } from "./database.js";
 import { and, desc, eq, inArray, isNotNull, lt, lte, min, ne, notInArray, sql } from "./drizzle.js";
 import type { Ref } from "./ids.js";
-import { executions } from "./tables.js";
+import { executions } from "./tables/executions.js";
+
+/** The node run that waits for a child execution. */
+export interface Parent {
+  /** The executions above the child, outermost first. The last is the parent. */
+  ancestors: string[];
+  run: number;
+}
 
 /** An execution as of one commit. Whatever is read of its journal through it stops at that commit. */
 export interface Execution extends Ref {
@@ -17,6 +24,10 @@ export interface Execution extends Ref {
   /** In milliseconds since 1970. */
   startedAt: number;
   finishedAt: number | null;
+  conversationId: string | null;
+  parent: Parent | null;
+  /** Whether it has an open question, where the one who made this snapshot could tell. */
+  hasQuestion?: boolean;
   /** Its last record, where the one who made this snapshot had it at hand. It saves a read. */
   last?: Ended | Paused;
 }
@@ -27,6 +38,8 @@ export interface ExecutionQuery {
   before?: string;
   workflowId?: string;
   status?: readonly ExecutionStatus[];
+  /** Only beside `workflowId`. */
+  conversationId?: string;
 }
 
 export interface Claim {
@@ -39,13 +52,30 @@ type Row = Omit<typeof executions.$inferSelect, "owner" | "wakeAt" | "epoch" | "
 function toExecution(row: Row): Execution {
   const { id, tenant, workflowId, version, mode, status, position, lastSeq } = row;
   const [startedAt, finishedAt] = [row.startedAt.getTime(), row.finishedAt?.getTime() ?? null];
-  return { id, tenant, workflowId, version, mode, status, position, lastSeq, startedAt, finishedAt };
+  const parent = row.ancestors && { ancestors: row.ancestors, run: row.parentRun as number };
+  return {
+    id,
+    tenant,
+    workflowId,
+    version,
+    mode,
+    status,
+    position,
+    lastSeq,
+    startedAt,
+    finishedAt,
+    conversationId: row.conversationId,
+    parent,
+  };
 }
 
 export class ExecutionStore {
   readonly find: (ref: Ref) => Promise<Execution | undefined>;
   /** Takes an unfinished execution over under a new epoch, which fences its last owner out. */
   readonly claim: (ref: Ref) => Promise<Claim | undefined>;
+  /** Notes that all which follows an execution's queueing, or its end, is done. */
+  readonly clearFollowUp: (execution: Execution) => Promise<unknown>;
+  private readonly listOfConversation: (query: ExecutionQuery) => Promise<Execution[]>;
   private readonly listOfWorkflow: (query: ExecutionQuery) => Promise<Execution[]>;
 
   constructor(
@@ -67,11 +97,24 @@ export class ExecutionStore {
       const row = await claimRow(ref);
       return row && { execution: toExecution(row), epoch: row.epoch };
     };
-    this.listOfWorkflow = batched((queries) => this.selectOfWorkflows(queries));
+    this.listOfWorkflow = batched((queries) => this.selectOfWorkflows(queries, false));
+    this.listOfConversation = batched((queries) => this.selectOfWorkflows(queries, true));
+    // The status is checked because an execution that has left the queue may have something else due by now.
+    const clearing = (statuses: ExecutionStatus[]): ((ref: Ref) => Promise<unknown>) =>
+      batchedByRef(executions, (where) =>
+        orm
+          .update(executions)
+          .set({ wakeAt: null })
+          .where(and(where, inArray(executions.status, statuses)))
+          .returning(),
+      );
+    const [clearQueued, clearEnded] = [clearing(["QUEUED"]), clearing([...END_STATUSES])];
+    this.clearFollowUp = (execution) => (execution.status === "QUEUED" ? clearQueued : clearEnded)(execution);
   }
 
   /** Newest first. */
   async list(query: ExecutionQuery): Promise<Execution[]> {
+    if (query.conversationId !== undefined) return this.listOfConversation(query);
     if (query.workflowId !== undefined) return this.listOfWorkflow(query);
     const { tenant, limit, before, status } = query;
     const where = and(
@@ -107,13 +150,28 @@ export class ExecutionStore {
   }
 
   /** Of all tenants: the executions whose timer is due. */
-  listDue(now: number, limit: number): Promise<Ref[]> {
+  async listDue(now: number, limit: number): Promise<Execution[]> {
+    const due = lte(executions.wakeAt, new Date(now));
+    return (await this.database.orm.select().from(executions).where(due).orderBy(executions.wakeAt).limit(limit)).map(
+      toExecution,
+    );
+  }
+
+  /** Puts off a follow-up that failed, so that it holds up no timer. */
+  async postponeFollowUp({ tenant, id, status }: Execution, until: number): Promise<void> {
+    const where = and(eq(executions.tenant, tenant), eq(executions.id, id), eq(executions.status, status));
+    await this.database.orm
+      .update(executions)
+      .set({ wakeAt: new Date(until) })
+      .where(where);
+  }
+
+  listUnfinishedChildren({ tenant, id }: Ref): Promise<Ref[]> {
+    const isChild = sql`ancestors is not null and ancestors[cardinality(ancestors)] = ${id}::uuid`;
     return this.database.orm
       .select({ tenant: executions.tenant, id: executions.id })
       .from(executions)
-      .where(lte(executions.wakeAt, new Date(now)))
-      .orderBy(executions.wakeAt)
-      .limit(limit);
+      .where(and(isChild, eq(executions.tenant, tenant), notInArray(executions.status, [...END_STATUSES])));
   }
 
   /** Infinity if no execution has a timer. */
@@ -122,10 +180,17 @@ export class ExecutionStore {
     return row?.at?.getTime() ?? Infinity;
   }
 
-  private async selectOfWorkflows(queries: readonly ExecutionQuery[]): Promise<Execution[][]> {
+  private async selectOfWorkflows(queries: readonly ExecutionQuery[], byConversation: boolean): Promise<Execution[][]> {
     const { orm } = this.database;
     const wanted = JSON.stringify(
-      queries.map((query, i) => ({ i, t: query.tenant, w: query.workflowId, b: query.before, s: query.status })),
+      queries.map((query, i) => ({
+        i,
+        t: query.tenant,
+        w: query.workflowId,
+        b: query.before,
+        s: query.status,
+        c: query.conversationId,
+      })),
     );
     const page = orm
       .select()
@@ -133,16 +198,18 @@ export class ExecutionStore {
       .where(
         sql`${executions.workflowId} = wanted.w and ${executions.tenant} = wanted.t
           and ${executions.id} < coalesce(wanted.b, 'ffffffff-ffff-ffff-ffff-ffffffffffff')
-          and (wanted.s is null or ${executions.status} = any(wanted.s))`,
+          and (wanted.s is null or ${executions.status} = any(wanted.s))
+          ${byConversation ? sql`and ${executions.conversationId} = wanted.c` : sql``}`,
       )
       .orderBy(desc(executions.id))
       .limit(Math.max(...queries.map((query) => query.limit)))
       .as("page");
     const { id, tenant, workflowId, version, mode, status, position, lastSeq, startedAt, finishedAt } = page;
-    const row = { id, tenant, workflowId, version, mode, status, position, lastSeq, startedAt, finishedAt };
+    const links = { conversationId: page.conversationId, ancestors: page.ancestors, parentRun: page.parentRun };
+    const row = { id, tenant, workflowId, version, mode, status, position, lastSeq, startedAt, finishedAt, ...links };
     const rows = await orm
       .select({ index: sql<number>`wanted.i`, row })
-      .from(sql`json_to_recordset(${wanted}::text::json) as wanted(i int, t text, w uuid, b uuid, s text[])`)
+      .from(sql`json_to_recordset(${wanted}::text::json) as wanted(i int, t text, w uuid, b uuid, s text[], c text)`)
       .crossJoinLateral(page)
       .orderBy(desc(page.id));
     return groupRows(queries, rows, (row) => row.index).map((group, index) =>

@@ -1,3 +1,4 @@
+import { createHash } from "node:crypto";
 import { v7 } from "uuid";
 
 /** Ids are ordered by time, so they index well and serve as cursors. */
@@ -16,4 +17,9 @@ export function isId(text: string): boolean {
 export interface Ref {
   tenant: string;
   id: string;
+}
+
+/** A caller's key may be any text; its digest fits a column and an index. */
+export function digestOf(key: string): string {
+  return createHash("sha256").update(key, "utf16le").digest().toString("base64url", 0, 18);
 }

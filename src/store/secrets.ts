@@ -1,7 +1,7 @@
 import { batchedTexts, QUERIES } from "./batching.js";
 import type { Database } from "./database.js";
 import { and, eq, sql } from "./drizzle.js";
-import { secrets } from "./tables.js";
+import { secrets } from "./tables/secrets.js";
 
 export type SecretRow = typeof secrets.$inferSelect;
 

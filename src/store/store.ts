@@ -1,11 +1,17 @@
+import { ConversationStore } from "./conversations.js";
 import type { Database } from "./database.js";
 import { DebugSessionStore } from "./debug-sessions.js";
+import { EventStore } from "./events.js";
 import { ExecutionStore } from "./executions.js";
+import { FileStore } from "./files.js";
 import { newId } from "./ids.js";
+import { CheckpointStore } from "./journal/checkpoints.js";
 import { CommitStatement } from "./journal/commit.js";
 import { JournalReader } from "./journal/reader.js";
 import { Unpacker } from "./journal/unpacker.js";
+import { RateLimitStore } from "./rate-limits.js";
 import { SecretStore } from "./secrets.js";
+import { WaitStore } from "./waits.js";
 import { WorkflowStore } from "./workflows.js";
 
 /** Every query, by subject, as one instance of Stepgraph makes them. */
@@ -14,6 +20,12 @@ export interface Store {
   executions: ExecutionStore;
   debugSessions: DebugSessionStore;
   secrets: SecretStore;
+  waits: WaitStore;
+  events: EventStore;
+  conversations: ConversationStore;
+  checkpoints: CheckpointStore;
+  files: FileStore;
+  rateLimits: RateLimitStore;
   commit: CommitStatement;
   journal: JournalReader;
   values: Unpacker;
@@ -26,6 +38,12 @@ export function createStore(database: Database): Store {
     executions: new ExecutionStore(database, instance),
     debugSessions: new DebugSessionStore(database),
     secrets: new SecretStore(database),
+    waits: new WaitStore(database),
+    events: new EventStore(database),
+    conversations: new ConversationStore(database),
+    checkpoints: new CheckpointStore(database),
+    files: new FileStore(database),
+    rateLimits: new RateLimitStore(database),
     commit: new CommitStatement(database, instance),
     journal: new JournalReader(database),
     values: new Unpacker(database),

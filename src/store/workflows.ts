@@ -3,7 +3,7 @@ import { batched, batchedByRef, groupRows } from "./batching.js";
 import type { Database } from "./database.js";
 import { and, desc, eq, getTableColumns, lt, sql } from "./drizzle.js";
 import { newId, type Ref } from "./ids.js";
-import { versions, workflows } from "./tables.js";
+import { versions, workflows } from "./tables/workflows.js";
 
 export type WorkflowRow = typeof workflows.$inferSelect;
 export type VersionRow = typeof versions.$inferSelect;

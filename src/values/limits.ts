@@ -7,6 +7,10 @@ export interface Limits {
   maxDepth: number;
   /** The nodes in one document. */
   maxNodes: number;
+  /** The rounds of one loop. */
+  maxRounds: number;
+  /** How deeply sub-workflows may nest. */
+  maxChildDepth: number;
 }
 
 const MIB = 1024 * 1024;
@@ -16,6 +20,8 @@ export const DEFAULT_LIMITS: Limits = {
   maxValueBytes: 32 * MIB,
   maxDepth: 200,
   maxNodes: 20_000,
+  maxRounds: 1_000_000,
+  maxChildDepth: 16,
 };
 
 /** The variable that sets each limit. A refusal names it. */
@@ -24,6 +30,8 @@ export const LIMIT_VARIABLES: Record<keyof Limits, string> = {
   maxValueBytes: "STEPGRAPH_MAX_VALUE_BYTES",
   maxDepth: "STEPGRAPH_MAX_DEPTH",
   maxNodes: "STEPGRAPH_MAX_NODES",
+  maxRounds: "STEPGRAPH_MAX_ROUNDS",
+  maxChildDepth: "STEPGRAPH_MAX_CHILD_DEPTH",
 };
 
 /** For the end of a refusal: "the limit of 200 (STEPGRAPH_MAX_DEPTH)". */

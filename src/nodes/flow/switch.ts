@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { defineNode } from "../../graph/node-type.js";
+import { deferredCondition, defineNode } from "../../graph/node-type.js";
 import { isObject } from "../../values/json.js";
 
 const DEFAULT_PORT = "default";
@@ -7,9 +7,7 @@ const DEFAULT_PORT = "default";
 const caseSchema = z.strictObject({
   port: z.string().min(1).meta({ template: "literal", description: "The port to take." }),
   // Deferred, so that a case may rely on the ones before it having been false.
-  condition: z
-    .union([z.string(), z.boolean()], { error: "it must be an expression" })
-    .meta({ template: "condition", deferred: true, description: "An expression; the braces are optional." }),
+  condition: deferredCondition("An expression; the braces are optional."),
 });
 
 export const switchNode = defineNode({

@@ -1,8 +1,7 @@
 import { z } from "zod";
 import { NodeError } from "../../errors/node-error.js";
 import { defineNode } from "../../graph/node-type.js";
-
-const CENTURY_MS = 100 * 365 * 24 * 60 * 60 * 1000;
+import { CENTURY_MS } from "./expiry.js";
 
 // Without an offset the time would depend on the zone of whichever machine runs the node.
 const instant = z.union(

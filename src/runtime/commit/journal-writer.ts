@@ -1,8 +1,8 @@
 import { hasEnded, type JournalRecord } from "../../engine/records.js";
 import { nextDueTime } from "../../engine/scheduler.js";
 import type { ExecutionState } from "../../engine/state.js";
-import type { Execution } from "../../store/executions.js";
-import type { Admission, Append } from "../../store/journal/append.js";
+import type { Execution, Parent } from "../../store/executions.js";
+import type { Admission, Append, OpenWait } from "../../store/journal/append.js";
 import type { Cursor } from "../../store/journal/codec.js";
 import { Packer } from "../../store/journal/packer.js";
 import { sizeOf } from "../../values/extent.js";
@@ -16,19 +16,36 @@ const MAX_PENDING_SIZE = 64 * 1024 * 1024;
 /** A timer nearer than this is waited for in memory: giving the execution up and claiming it again would cost more. */
 const LINGER_MS = 1000;
 
+/** What follows a commit is done at once. Should that be lost, the alarm does it after this long. */
+export const FOLLOW_UP_MS = 5000;
+
+/** Whether the execution's queueing or end concerns others: its conversation, parent, children or `onFailure`. */
+function needsFollowUp({ status, conversationId, parent }: Execution, { hasChildren, plan }: ExecutionState): boolean {
+  if (!hasEnded(status)) return status === "QUEUED";
+  const isReported = status !== "SUCCEEDED" && plan.document.settings.onFailure !== undefined;
+  return conversationId !== null || parent !== null || hasChildren || isReported;
+}
+
 /** Whoever stores the records. It calls `drain`, and then `committed` or `refused`, before it drains again. */
 export interface Committer {
   request(writer: JournalWriter): void;
 }
 
-export interface WriterOptions {
-  state: ExecutionState;
-  committer: Committer;
+/** What an execution's row has that its state has not. */
+export interface Tenure {
   tenant: string;
   epoch: number;
   startedAt: number;
+  conversationId: string | null;
+  parent: Parent | null;
   /** For a new execution. */
   admission?: Admission;
+}
+
+export interface WriterOptions {
+  state: ExecutionState;
+  tenure: Tenure;
+  committer: Committer;
   onCommitted(append: Append, isIdle: boolean): void;
   onRefused(error: unknown): void;
 }
@@ -48,6 +65,8 @@ export class JournalWriter {
   private waiters: Waiter[] = [];
   private inFlight: { append: Append; waiters: Waiter[] } | undefined;
   private wasRunning = false;
+  private waits: Append["waits"];
+  private holds = 0;
   private isDirty = false;
   private admission: Admission | undefined;
   private refusal: { error: unknown } | undefined;
@@ -55,7 +74,7 @@ export class JournalWriter {
   constructor(private readonly options: WriterOptions) {
     const { position, seq } = options.state;
     this.from = { position, seq };
-    this.admission = options.admission;
+    this.admission = options.tenure.admission;
   }
 
   get isBehind(): boolean {
@@ -68,6 +87,20 @@ export class JournalWriter {
     if (record.kind === "began") this.size += sizeOf(record.input);
     else if (record.kind === "finished" || record.kind === "slept") this.size += sizeOf(record.output);
     this.touch();
+  }
+
+  /** Notes the wait that the last record began, or with undefined ended. */
+  noteWait(run: number, wait: OpenWait | undefined): void {
+    this.waits ??= new Map();
+    this.waits.set(run, wait);
+  }
+
+  /** Keeps the execution owned, even if it only waits, until the function that this gives is called. */
+  hold(): () => void {
+    this.holds++;
+    return () => {
+      if (--this.holds === 0 && !this.options.state.ended) this.touch();
+    };
   }
 
   /** Asks for a commit even if there are no records, which settles who owns the execution. */
@@ -88,21 +121,23 @@ export class JournalWriter {
   }
 
   drain(): Append {
-    const { state, epoch } = this.options;
+    const { state, tenure } = this.options;
     const execution = this.snapshot();
     const { status } = execution;
     const dueAt = status === "WAITING" ? nextDueTime(state) : Infinity;
-    const owned = !hasEnded(status) && (status === "RUNNING" || dueAt - now() < LINGER_MS);
-    const wakeAt = owned || dueAt === Infinity ? undefined : dueAt;
+    const owned = !hasEnded(status) && (status === "RUNNING" || this.holds > 0 || dueAt - now() < LINGER_MS);
+    const timer = owned || dueAt === Infinity ? undefined : dueAt;
+    const wakeAt = needsFollowUp(execution, state) ? now() + FOLLOW_UP_MS : timer;
     const append = {
       execution,
-      epoch,
+      epoch: tenure.epoch,
       owned,
       wasRunning: this.wasRunning,
       wakeAt,
       admission: this.admission,
       from: this.from,
       records: this.records,
+      waits: this.waits,
     };
 
     this.inFlight = { append, waiters: this.waiters };
@@ -110,6 +145,7 @@ export class JournalWriter {
     this.records = [];
     this.size = 0;
     this.waiters = [];
+    this.waits = undefined;
     this.admission = undefined;
     this.wasRunning = status === "RUNNING";
     this.isDirty = false;
@@ -150,11 +186,29 @@ export class JournalWriter {
   }
 
   private snapshot(): Execution {
-    const { state, tenant, startedAt } = this.options;
+    const { state } = this.options;
+    const { tenant, startedAt, conversationId, parent } = this.options.tenure;
     const { id, workflowId, version, mode } = state.identity;
     const { status, position, seq: lastSeq, ended } = state;
     const finishedAt = ended ? Math.floor(ended.at) : null;
     const last = state.last?.kind === "paused" ? state.last : ended;
-    return { id, tenant, workflowId, version, mode, status, position, lastSeq, startedAt, finishedAt, last };
+    // Whether a child has a question, only the database can tell.
+    const hasQuestion = state.agenda.questions > 0 || (state.hasChildren ? undefined : false);
+    return {
+      id,
+      tenant,
+      workflowId,
+      version,
+      mode,
+      status,
+      position,
+      lastSeq,
+      startedAt,
+      finishedAt,
+      conversationId,
+      parent,
+      hasQuestion,
+      last,
+    };
   }
 }

@@ -1,6 +1,8 @@
 import { type Iteration, isEvent, mapValues } from "../../engine/records.js";
 import type { Plan, PlanNode } from "../../graph/plan.js";
+import type { Question } from "../../graph/wait.js";
 import type { Execution } from "../../store/executions.js";
+import { type Interaction, interactionIdOf } from "../../store/interaction.js";
 import type { Append } from "../../store/journal/append.js";
 import type { Entry } from "../../store/journal/codec.js";
 import { countItems, inline } from "../../store/journal/packed.js";
@@ -32,12 +34,18 @@ export interface NodeExecuteAfter extends Event {
   nodeRun: NodeRun;
 }
 
+export interface InteractionRequested extends Event {
+  type: "InteractionRequested";
+  interaction(): Promise<Interaction>;
+}
+
 export interface ExecutionFinished extends Event {
   type: "ExecutionFinished";
   execution: Execution;
 }
 
-export type ExecutionEvent = ExecutionStarted | NodeExecuteBefore | NodeExecuteAfter | ExecutionFinished;
+export type ExecutionEvent =
+  ExecutionStarted | NodeExecuteBefore | NodeExecuteAfter | InteractionRequested | ExecutionFinished;
 
 /** What clients see of these entries. `execution` is a snapshot from their commit or a later one. */
 export function toEvents(entries: Entry[], execution: Execution, plan: Plan, unpack: Unpack): ExecutionEvent[] {
@@ -55,6 +63,27 @@ export function toEvents(entries: Entry[], execution: Execution, plan: Plan, unp
       const { nodeId, iteration, status } = nodeRun;
       const itemCount = countItems(record.output);
       events.push({ type: "NodeExecuteAfter", executionId, seq, at, nodeId, iteration, status, itemCount, nodeRun });
+    } else if (record.kind === "asked") {
+      const interaction = async (): Promise<Interaction> => {
+        const { prompt, answerSchema } = (await unpack(record.wait)) as Question;
+        const { tenant, workflowId } = execution;
+        const place = {
+          tenant,
+          executionId,
+          workflowId,
+          nodeId: (plan.nodes[record.node] as PlanNode).id,
+          iteration: record.iteration,
+        };
+        return {
+          id: interactionIdOf(executionId, record.run),
+          ...place,
+          prompt,
+          answerSchema,
+          askedAt: at,
+          expiresAt: record.until ?? null,
+        };
+      };
+      events.push({ type: "InteractionRequested", executionId, seq, at, interaction });
     } else if (record.kind === "ended") {
       events.push({ type: "ExecutionFinished", executionId, seq, at, execution });
     }

@@ -1,5 +1,13 @@
 import { activeEdgeTest } from "../../engine/join.js";
-import { type Ended, type ExecutionFailure, hasEnded, type Iteration, type Paused } from "../../engine/records.js";
+import {
+  assignedBy,
+  type Ended,
+  type ExecutionFailure,
+  hasEnded,
+  type Iteration,
+  type Paused,
+  type Started,
+} from "../../engine/records.js";
 import type { Plan, PlanNode } from "../../graph/plan.js";
 import type { Execution } from "../../store/executions.js";
 import type { Cursor, Entry } from "../../store/journal/codec.js";
@@ -38,8 +46,23 @@ export class History {
   ) {}
 
   async input(execution: Execution): Promise<Json> {
-    const record = (await this.journal.at(execution, { position: 1, seq: 1 }))?.record;
-    return record?.kind === "started" ? this.values.unpack(execution, record.input) : null;
+    const record = await this.first(execution);
+    return record ? this.values.unpack(execution, record.input) : null;
+  }
+
+  async trigger(execution: Execution): Promise<Json> {
+    const record = await this.first(execution);
+    return record ? this.values.unpack(execution, record.trigger) : null;
+  }
+
+  /** What each node at the top level gave, by id. */
+  async outputs(execution: Execution): Promise<[nodeId: string, output: Json][]> {
+    const [plan, entries] = await this.latest(execution, NODE_TAG);
+    const outputs = entries.flatMap(({ record }) => {
+      const node = record.kind === "finished" && record.status === "SUCCEEDED" ? plan.nodes[record.node] : undefined;
+      return record.kind === "finished" && node?.home === plan.root ? [{ id: node.id, packed: record.output }] : [];
+    });
+    return Promise.all(outputs.map(async ({ id, packed }) => [id, await this.values.unpack(execution, packed)]));
   }
 
   output(execution: Execution): Json | Promise<Json> {
@@ -66,9 +89,7 @@ export class History {
 
   async variables(execution: Execution): Promise<JsonObject> {
     const [plan, entries] = await this.latest(execution, VARIABLE_TAG);
-    const assignments = entries.flatMap(({ record }) =>
-      record.kind === "finished" && record.assigned ? [record.assigned] : [],
-    );
+    const assignments = entries.flatMap(({ record }) => [assignedBy(record)].filter((packed) => packed !== undefined));
     const changes = await Promise.all(
       lastAssignments(assignments).map((packed) => this.values.unpack(execution, packed)),
     );
@@ -81,10 +102,11 @@ export class History {
     const [plan, entries] = await this.latest(execution, NODE_TAG);
     const states = plan.edges.map((edge): EdgeState => ({ edgeId: edge.id, status: "WAITING" }));
     for (const { record } of entries) {
-      if (record.kind !== "finished") continue;
-      const isActive = activeEdgeTest(record);
+      if (record.kind !== "finished" && record.kind !== "began") continue;
+      // In a loop, an edge shows the last round that its source was in.
+      const isActive = record.kind === "finished" ? activeEdgeTest(record) : undefined;
       for (const edge of (plan.nodes[record.node] as PlanNode).outgoing) {
-        (states[edge.index] as EdgeState).status = isActive(edge) ? "ACTIVE" : "SKIPPED";
+        (states[edge.index] as EdgeState).status = !isActive ? "WAITING" : isActive(edge) ? "ACTIVE" : "SKIPPED";
       }
     }
     return states;
@@ -147,6 +169,11 @@ export class History {
 
   private latest(execution: Execution, prefix: string): Promise<[Plan, Entry[]]> {
     return Promise.all([this.versions.planOf(execution), this.journal.latest(execution, prefix)]);
+  }
+
+  private async first(execution: Execution): Promise<Started<Packed> | undefined> {
+    const record = (await this.journal.at(execution, { position: 1, seq: 1 }))?.record;
+    return record?.kind === "started" ? record : undefined;
   }
 
   private async last(execution: Execution): Promise<Ended<Packed> | Paused | undefined> {

@@ -1,4 +1,12 @@
-import type { Began, ExecutionFailure, Finished, Iteration, JournalRecord, SkipReason } from "../../engine/records.js";
+import type {
+  Began,
+  ExecutionFailure,
+  Failure,
+  Finished,
+  Iteration,
+  JournalRecord,
+  SkipReason,
+} from "../../engine/records.js";
 import type { Plan, PlanNode } from "../../graph/plan.js";
 import type { Packed } from "../../store/journal/packed.js";
 import type { Json } from "../../values/json.js";
@@ -54,22 +62,35 @@ export class NodeRun {
     return this.finished?.details ? this.unpack(this.finished.details) : null;
   }
 
+  /** A container's names the node inside it that failed. */
+  private failureOf({ code, message, nodeId = this.nodeId, iteration = this.iteration }: Failure): ExecutionFailure {
+    return { code, message, nodeId, iteration };
+  }
+
   /** Takes in a later record of this run. */
   apply(record: JournalRecord<Packed>): void {
     if (record.kind === "attempted") {
       this.attempts++;
       this.status = "RUNNING";
-    } else if (record.kind === "slept" || record.kind === "backedOff") {
+    } else if (record.kind === "throttled") {
+      this.attempts--;
+      this.status = "WAITING";
+    } else if (
+      record.kind === "slept" ||
+      record.kind === "backedOff" ||
+      record.kind === "asked" ||
+      record.kind === "awaited"
+    ) {
       this.status = "WAITING";
       this.logs = record.logs ?? [];
-      this.error = record.kind === "backedOff" ? { ...record.error, nodeId: this.nodeId } : null;
+      this.error = record.kind === "backedOff" ? this.failureOf(record.error) : null;
     } else if (record.kind === "finished") {
       const isSkipped = record.status === "SKIPPED";
       this.finished = record;
       this.status = record.status;
       this.skipReason = record.skipReason ?? null;
       this.attempts = record.attempts;
-      this.error = record.error ? { ...record.error, nodeId: this.nodeId } : null;
+      this.error = record.error ? this.failureOf(record.error) : null;
       this.logs = record.logs ?? [];
       this.startedAt = isSkipped ? null : Math.round((record.at - record.durationMs) * 1000) / 1000;
       this.durationMs = isSkipped ? null : record.durationMs;

@@ -1,34 +1,29 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { Conclusion } from "../../engine/conclusion.js";
 import type { JournalRecord, Result } from "../../engine/records.js";
+import { RoundKeeper } from "../../engine/rounds.js";
 import type { Task } from "../../engine/scope.js";
-import type { ExecutionState } from "../../engine/state.js";
-import { type SecretValues, TaskView } from "../../engine/task-view.js";
+import { TaskView } from "../../engine/task-view.js";
 import { NodeError } from "../../errors/node-error.js";
 import { messageOf } from "../../errors/stepgraph-error.js";
-import type { HttpClient } from "../../graph/http-client.js";
+import type { RateLimit } from "../../graph/document.js";
 import { parseConfig } from "../../graph/parse-config.js";
 import { exceededLimit } from "../../values/extent.js";
-import type { Json } from "../../values/json.js";
-import type { Limits } from "../../values/limits.js";
+import type { Json, JsonObject } from "../../values/json.js";
 import { now } from "../clock.js";
 import { AttemptContext } from "./context.js";
 import type { Masker } from "./masker.js";
+import { type Surroundings, untilAvailable } from "./surroundings.js";
 
 const MAX_MESSAGE_LENGTH = 4000;
 
-/** What the attempts of one execution share. */
-export interface Surroundings {
-  state: ExecutionState;
-  limits: Limits;
-  http: HttpClient;
-  secrets: SecretValues;
-  /** Undefined where the workflow reads no secret. */
-  masker: Masker | undefined;
-}
+/** A turn under a rate limit that is further off than this is waited for on a stored timer. */
+const NEAR_TURN_MS = 1000;
 
-function unmasked(text: string): string {
-  return text;
-}
+/** Such a timer rings this much early, since going on takes a commit or two. A turn missed by more than this is lost. */
+const TURN_SLACK_MS = 100;
+
+type OnLater = (conclude: () => JournalRecord) => void;
 
 /** One try at a node, from filling in its config to the record of how it came out. */
 export class Attempt {
@@ -41,7 +36,6 @@ export class Attempt {
   private timer: NodeJS.Timeout | undefined;
   private isOver = false;
   private readonly view: TaskView;
-  private readonly masker: Masker | undefined;
 
   constructor(
     private readonly surroundings: Surroundings,
@@ -50,7 +44,6 @@ export class Attempt {
   ) {
     const { state, secrets } = surroundings;
     const { node, run, scope } = task;
-    this.masker = node.sideEffects ? surroundings.masker : undefined;
     this.view = new TaskView(state, task, secrets, run === 0 ? at : task.startedAt, task.variables ?? state.variables);
     const input = this.prepare();
     this.opening =
@@ -59,19 +52,56 @@ export class Attempt {
         : { kind: "attempted", at, node: node.index, iteration: scope.iteration, run };
   }
 
+  /** Only a node that calls out or reads a secret can have one in its output. */
+  private get masker(): Masker | undefined {
+    if (this.context) return this.context.masker;
+    const { sideEffects, config } = this.task.node;
+    return sideEffects || config.readsSecrets ? this.surroundings.masker : undefined;
+  }
+
   /** Whether its opening must be committed before it runs. */
   get hasSideEffects(): boolean {
     return this.task.node.sideEffects && this.refusal === undefined;
   }
 
   /** Gives the closing record at once if the node needs no time, and else calls `onLater` with it, unless cancelled. */
-  run(onLater: (conclude: () => JournalRecord) => void): JournalRecord | undefined {
+  run(onLater: OnLater): JournalRecord | undefined {
     if (this.refusal !== undefined) return this.fail(this.refusal);
-    const { task, masker } = this;
-    const { state, http } = this.surroundings;
-    const mask = masker ? (text: string) => masker.text(text) : unmasked;
-    const context = new AttemptContext(this.config, state, task, this.view, http, mask);
+    const context = new AttemptContext(this.config, this.surroundings, this.task, this.view, this.masker);
     this.context = context;
+    const { rateLimit } = this.task.node.written;
+    if (rateLimit === undefined) return this.invoke(context, onLater);
+
+    this.awaitTurn(context, rateLimit).then(
+      (throttled) => {
+        const closing = this.isOver ? undefined : (throttled ?? this.invoke(context, onLater));
+        if (closing && this.end()) onLater(() => closing);
+      },
+      (error: unknown) => this.end() && onLater(() => this.fail(error)),
+    );
+    return undefined;
+  }
+
+  /** Resolves when the call may start, or with the record that puts it off. */
+  private async awaitTurn({ cancellation }: AttemptContext, limit: RateLimit): Promise<JournalRecord | undefined> {
+    const { node, scope, run } = this.task;
+    const { services, tenant, state } = this.surroundings;
+    const name = limit.name === undefined ? `node/${state.identity.workflowId}/${node.id}` : `name/${limit.name}`;
+    let turn = this.task.turn ?? 0;
+    if (turn < now() - TURN_SLACK_MS) {
+      turn = await untilAvailable(cancellation, () => services.rateLimiter.reserve(tenant, { ...limit, name }));
+    }
+    const at = now();
+    if (turn - at > NEAR_TURN_MS) {
+      const until = Math.floor(turn - TURN_SLACK_MS);
+      return { kind: "throttled", at, node: node.index, iteration: scope.iteration, run, until, turn };
+    }
+    while (now() < turn && !this.isOver) await sleep(Math.ceil(turn - now()));
+    return undefined;
+  }
+
+  private invoke(context: AttemptContext, onLater: OnLater): JournalRecord | undefined {
+    const { task } = this;
 
     let output: Json | Promise<Json>;
     try {
@@ -128,34 +158,52 @@ export class Attempt {
 
   /** The limits are checked first: masking walks the whole value. */
   private screen(value: Json, name: "config" | "output"): Json {
-    const { limits } = this.surroundings;
+    const { limits } = this.surroundings.services;
     const excess = exceededLimit(value, limits, name === "config");
     if (excess !== undefined) throw new NodeError("limit.exceeded", `The node's ${name} ${excess}.`);
     return this.masker ? this.masker.value(value) : value;
   }
 
   private succeed(context: AttemptContext, output: Json): JournalRecord {
-    const { node, scope, run } = this.task;
-    const { ports, logs, wakeAt } = context;
-    const at = now();
-    let result: Result = { output, ports, assigned: context.assigned };
-    if (this.masker || wakeAt > at) {
-      try {
-        const assigned = context.assigned && this.screen(context.assigned, "output");
-        result = { output: this.screen(output, "output"), ports, assigned };
-      } catch (error) {
-        return this.fail(error);
-      }
+    try {
+      return this.recordOf(context, output, now());
+    } catch (error) {
+      if (error instanceof NodeError) return this.fail(error);
+      throw error;
     }
-    if (wakeAt <= at) return this.conclusion(at).ofResult(result);
-    return { kind: "slept", at, node: node.index, iteration: scope.iteration, run, until: wakeAt, logs, ...result };
+  }
+
+  private recordOf(context: AttemptContext, output: Json, at: number): JournalRecord {
+    const { task } = this;
+    const { ports, breaks, logs, wakeAt, rounds, wait, masker } = context;
+    if (rounds) return new RoundKeeper(this.surroundings.state, task, context.limits, at).enter(rounds);
+    let result: Result = { output, ports, assigned: context.assigned, breaks };
+    if (!masker && !wait && wakeAt <= at) return this.conclusion(at).ofResult(result);
+
+    const address = { at, node: task.node.index, iteration: task.scope.iteration, run: task.run };
+    if (wait) {
+      const expiresMs = wait.expiresMs ?? task.node.written.timeoutMs;
+      const until = expiresMs === undefined ? undefined : Math.ceil(at + expiresMs);
+      const kind = wait.wait.kind === "question" ? "asked" : "awaited";
+      // A child's id is ours, and masking a short secret in it would lose the child.
+      const shown =
+        wait.wait.kind === "child"
+          ? wait.wait
+          : { ...(this.screen(wait.wait, "config") as JsonObject), kind: wait.wait.kind };
+      return { kind, ...address, wait: shown, until, logs };
+    }
+    const assigned = context.assigned && this.screen(context.assigned, "output");
+    result = { ...result, output: this.screen(output, "output"), assigned };
+    return wakeAt <= at
+      ? this.conclusion(at).ofResult(result)
+      : { kind: "slept", ...address, until: wakeAt, logs, ...result };
   }
 
   private fail(thrown: unknown): JournalRecord {
     const error =
       thrown instanceof NodeError ? thrown : new NodeError("node.error", messageOf(thrown), { retryable: true });
     const given = error.details as Json | undefined;
-    const details = given === undefined || exceededLimit(given, this.surroundings.limits) ? undefined : given;
+    const details = given === undefined || exceededLimit(given, this.surroundings.services.limits) ? undefined : given;
     const { masker } = this;
     const message = (masker?.text(error.message) ?? error.message).slice(0, MAX_MESSAGE_LENGTH);
     const { retryable, retryAfterMs } = error;
@@ -166,7 +214,7 @@ export class Attempt {
   }
 
   private conclusion(at: number): Conclusion {
-    const { state, limits } = this.surroundings;
-    return new Conclusion(state, this.task, limits, at, this.context ? this.context.logs : this.task.logs);
+    const { state, services } = this.surroundings;
+    return new Conclusion(state, this.task, services.limits, at, this.context ? this.context.logs : this.task.logs);
   }
 }

@@ -2,12 +2,18 @@ import type { Task } from "../../engine/scope.js";
 import type { ExecutionState } from "../../engine/state.js";
 import type { TaskView } from "../../engine/task-view.js";
 import { NodeError } from "../../errors/node-error.js";
+import type { Rounds } from "../../graph/container.js";
 import { listNames, quote } from "../../graph/diagnostic.js";
+import type { Files } from "../../graph/files.js";
 import type { HttpClient } from "../../graph/http-client.js";
 import type { NodeContext } from "../../graph/node-type.js";
+import type { Wait } from "../../graph/wait.js";
 import { type Json, type JsonObject, setOwn } from "../../values/json.js";
+import type { Limits } from "../../values/limits.js";
 import { formatPath } from "../../values/path.js";
 import { AttemptAbort } from "./abort.js";
+import { Masker } from "./masker.js";
+import { isTest, type Surroundings, untilAvailable } from "./surroundings.js";
 
 const MAX_LOG_LINES = 200;
 const MAX_LOG_LINE_LENGTH = 2000;
@@ -16,20 +22,50 @@ const MAX_LOG_LINE_LENGTH = 2000;
 export class AttemptContext implements NodeContext<Record<string, unknown>> {
   ports: string[] | undefined;
   assigned: JsonObject | undefined;
+  breaks: true | undefined;
   wakeAt = 0;
+  wait: { wait: Wait; expiresMs: number | undefined } | undefined;
+  rounds: Rounds | undefined;
   logs: string[] | undefined;
   private abortState: AttemptAbort | undefined;
 
+  private readonly state: ExecutionState;
+
   constructor(
     readonly config: Record<string, unknown>,
-    private readonly state: ExecutionState,
+    private readonly surroundings: Surroundings,
     private readonly task: Task,
     private readonly view: TaskView,
-    readonly http: HttpClient,
-    private readonly mask: (text: string) => string,
+    /** Undefined while there is nothing to mask. */
+    public masker: Masker | undefined,
   ) {
+    this.state = surroundings.state;
     this.ports = task.node.branches && [];
     this.logs = task.logs && [...task.logs];
+  }
+
+  get http(): HttpClient {
+    return this.surroundings.services.http;
+  }
+
+  get files(): Files {
+    const files = this.surroundings.services.filesOf(this.tenant);
+    return {
+      read: (file) => untilAvailable(this.cancellation, () => files.read(file)),
+      write: (bytes, details) => untilAvailable(this.cancellation, () => files.write(bytes, details)),
+    };
+  }
+
+  get limits(): Limits {
+    return this.surroundings.services.limits;
+  }
+
+  get tenant(): string {
+    return this.surroundings.tenant;
+  }
+
+  get workflowId(): string {
+    return this.state.identity.workflowId;
   }
 
   get input(): Json {
@@ -95,10 +131,49 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
     this.wakeAt = Math.ceil(time);
   }
 
+  waitFor(wait: Wait, expiresMs?: number): void {
+    this.wait = { wait, expiresMs };
+  }
+
+  startChild(workflowId: string, input: Json): Promise<string> {
+    const { state, tenant, parent, services } = this.surroundings;
+    const { id, mode } = state.identity;
+    const { run, failures, node } = this.task;
+    const request = {
+      tenant,
+      workflowId,
+      input: this.masker ? this.masker.value(input) : input,
+      parent: { ancestors: [...(parent?.ancestors ?? []), id], run },
+      trigger: {
+        type: "subworkflow",
+        executionId: id,
+        nodeId: node.id,
+        isTest: mode !== "PRODUCTION" || isTest(state.trigger),
+      },
+      // A retry gets a new child; a repeat after a crash finds the old one.
+      idempotencyKey: `${this.idempotencyKey}-${failures}`,
+    };
+    return untilAvailable(this.cancellation, () => services.outside.startChild(request, this.cancellation));
+  }
+
+  enter(rounds: Rounds): void {
+    if (!this.task.node.body) throw new NodeError("node.error", "Only a container can enter rounds.");
+    this.rounds = rounds;
+  }
+
+  breakLoop(): void {
+    this.breaks = true;
+  }
+
+  hide(secret: string): void {
+    this.masker = new Masker([...(this.masker?.secrets ?? []), secret]);
+  }
+
   log(line: string): void {
     this.logs ??= [];
     // Masked before it is cut, or the cut could leave half a secret.
-    if (this.logs.length < MAX_LOG_LINES) this.logs.push(this.mask(line).slice(0, MAX_LOG_LINE_LENGTH));
+    if (this.logs.length < MAX_LOG_LINES)
+      this.logs.push((this.masker?.text(line) ?? line).slice(0, MAX_LOG_LINE_LENGTH));
     else if (this.logs.length === MAX_LOG_LINES) this.logs.push(`(Only the first ${MAX_LOG_LINES} lines are kept.)`);
   }
 }

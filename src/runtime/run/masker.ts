@@ -81,8 +81,8 @@ export class Masker {
   /** Made when a text first looks percent-encoded. */
   private patterns: RegExp[] | undefined;
 
-  constructor(secrets: Iterable<string>) {
-    this.wholes = [...secrets].flatMap((secret) => [secret, ...jsonParts(secret)]).sort((a, b) => b.length - a.length);
+  constructor(readonly secrets: string[]) {
+    this.wholes = secrets.flatMap((secret) => [secret, ...jsonParts(secret)]).sort((a, b) => b.length - a.length);
     this.spellings = [...new Set(this.wholes.flatMap(spellings))].filter(Boolean).sort((a, b) => b.length - a.length);
   }
 

@@ -1,10 +1,15 @@
-import type { JournalRecord } from "../../engine/records.js";
+import type { Awaited, JournalRecord } from "../../engine/records.js";
+import { resumedRecord } from "../../engine/resume.js";
 import { nextDueTime, nextWork } from "../../engine/scheduler.js";
 import { Task } from "../../engine/scope.js";
 import type { ExecutionState } from "../../engine/state.js";
+import type { Wait } from "../../graph/wait.js";
+import type { Json } from "../../values/json.js";
 import { now, setTimerFor } from "../clock.js";
 import type { JournalWriter } from "../commit/journal-writer.js";
-import { Attempt, type Surroundings } from "./attempt.js";
+import { AttemptAbort } from "./abort.js";
+import { Attempt } from "./attempt.js";
+import { type Surroundings, untilAvailable } from "./surroundings.js";
 
 /** How long one execution keeps the event loop before others get a turn. */
 const SLICE_MS = 5;
@@ -13,6 +18,9 @@ const SLICE_MS = 5;
 export class Runner {
   readonly state: ExecutionState;
   isClosed = false;
+  private closingAbort: AttemptAbort | undefined;
+  /** The last wait that ended with what it waited for. */
+  private delivered: Wait | undefined;
   private readonly attempts = new Set<Attempt>();
   private timer: NodeJS.Timeout | undefined;
   private timerAt = Infinity;
@@ -31,7 +39,40 @@ export class Runner {
   /** Writes a record. Call `drive` afterwards. */
   write(record: JournalRecord): void {
     if (record.kind === "aborted") this.cancelAttempts();
+    const task = record.kind === "finished" || record.kind === "backedOff" ? this.state.taskAt(record) : undefined;
+    const ended = task?.wait;
     this.journal.write(record);
+    if (task && ended) this.endWait(task.run, ended);
+    if (record.kind === "asked" || record.kind === "awaited") this.beginWait(record);
+  }
+
+  /** Ends a node run's wait with what it waited for, if it still waits for that. Call `drive` afterwards. */
+  deliver(run: number, isAwaited: (wait: Wait) => boolean, payload: Json): void {
+    const task = this.state.agenda.outside.get(run);
+    if (task?.wait === undefined || !isAwaited(task.wait)) return;
+    this.delivered = task.wait;
+    this.write(resumedRecord(this.state, task, payload, this.surroundings.services.limits, now()));
+  }
+
+  /**
+   * Looks whether what a node waits for has come already. Both sides write first and look afterwards, so one of them
+   * sees the other. The execution stays owned until the look is over, so that a crash repeats it.
+   */
+  lookFor({ run, wait }: Task): void {
+    const { tenant, services } = this.surroundings;
+    if (wait === undefined || !services.outside.mayHaveCome(wait)) return;
+    const release = this.journal.hold();
+    this.journal.afterCommit(() =>
+      untilAvailable(this.closing, () => services.outside.lookUp(tenant, wait)).then(
+        (arrival) =>
+          this.guarded(() => {
+            if (arrival) this.deliver(run, (current) => current === wait, arrival.payload);
+            release();
+            this.drive();
+          }),
+        (error: unknown) => this.guarded(() => this.journal.refused(error)),
+      ),
+    );
   }
 
   /** Cuts off all that is in flight, unless that has happened already. Call `drive` afterwards. */
@@ -54,6 +95,7 @@ export class Runner {
   /** Lets go of the execution. Attempts in flight are aborted and leave no record, as after a crash. */
   close(): void {
     this.isClosed = true;
+    this.closingAbort?.abort(new Error("The execution was let go."));
     clearTimeout(this.timer);
     this.cancelAttempts();
   }
@@ -68,9 +110,28 @@ export class Runner {
     }
   }
 
+  private get closing(): AttemptAbort {
+    this.closingAbort ??= new AttemptAbort();
+    return this.closingAbort;
+  }
+
+  private beginWait(record: Awaited): void {
+    const task = this.state.taskAt(record);
+    const wait = record.wait as Wait;
+    const { at: since, iteration, until: expiresAt } = record;
+    this.journal.noteWait(task.run, { wait, nodeId: task.node.id, iteration, since, expiresAt });
+    this.lookFor(task);
+  }
+
+  private endWait(run: number, wait: Wait): void {
+    const { tenant, services } = this.surroundings;
+    this.journal.noteWait(run, undefined);
+    if (wait !== this.delivered) this.journal.afterCommit(() => services.outside.abandon(tenant, wait));
+  }
+
   private work(): void {
     const { state, journal } = this;
-    const { limits } = this.surroundings;
+    const { limits } = this.surroundings.services;
     const sliceEnd = now() + SLICE_MS;
     for (let at = now(); at < sliceEnd && !journal.isBehind; at = now()) {
       const work = nextWork(state, limits, at);

@@ -2,12 +2,13 @@ import { type ExecutionMode, type ExecutionStatus, hasEnded } from "../../engine
 import { notFound, StepgraphError } from "../../errors/stepgraph-error.js";
 import type { Execution, ExecutionStore } from "../../store/executions.js";
 import { isId, type Ref } from "../../store/ids.js";
+import type { WaitStore } from "../../store/waits.js";
 import type { Json } from "../../values/json.js";
 import { now, setTimerFor } from "../clock.js";
 import type { Hub } from "../hub.js";
 import type { Residents } from "../residents.js";
 import { type Page, type PageRequest, readPage } from "./page.js";
-import type { Started, Starter } from "./starter.js";
+import { isConversationId, type Started, type Starter } from "./starter.js";
 
 export const API_TRIGGER: Json = { type: "api" };
 
@@ -19,16 +20,25 @@ export interface StartRequest {
   /** How long to wait for it to end or pause. Without this, the answer comes once it is stored. */
   waitMs?: number;
   idempotencyKey?: string;
+  conversationId?: string;
+  /** How the run began; the API by default. */
+  trigger?: Json;
 }
 
 export interface ExecutionFilter extends PageRequest {
   workflowId?: string | null;
   status?: readonly ExecutionStatus[] | null;
+  /** Only beside `workflowId`: the turns of one conversation. */
+  conversationId?: string | null;
+}
+
+export function checkWaitMs(waitMs: number): void {
+  if (!(waitMs >= 0)) throw new StepgraphError("BAD_USER_INPUT", "`waitMs` must be 0 or more.");
 }
 
 /** Nothing more will happen unless someone asks for it. */
-function isSettled({ status }: Execution): boolean {
-  return hasEnded(status) || status === "PAUSED";
+function isSettled({ status, hasQuestion }: Execution): boolean {
+  return hasEnded(status) || status === "PAUSED" || (status === "WAITING" && hasQuestion === true);
 }
 
 export class Executions {
@@ -37,6 +47,7 @@ export class Executions {
     private readonly starter: Starter,
     private readonly residents: Residents,
     private readonly hub: Hub,
+    private readonly waits: WaitStore,
   ) {}
 
   find(ref: Ref): Promise<Execution | undefined> {
@@ -53,24 +64,45 @@ export class Executions {
   list(tenant: string, filter: ExecutionFilter): Promise<Page<Execution>> {
     const workflowId = filter.workflowId ?? undefined;
     const status = filter.status ?? undefined;
+    const conversationId = filter.conversationId ?? undefined;
+    if (conversationId !== undefined && workflowId === undefined) {
+      throw new StepgraphError("BAD_USER_INPUT", "A conversation belongs to a workflow: give `workflowId` too.");
+    }
+    const mayExist =
+      (workflowId === undefined || isId(workflowId)) &&
+      (conversationId === undefined || isConversationId(conversationId));
     return readPage<Execution>(filter, {
       kind: "execution",
       keyOf: ({ id }) => id,
       isKey: isId,
       read: async (limit, before) =>
-        workflowId === undefined || isId(workflowId)
-          ? this.store.list({ tenant, limit, before, workflowId, status })
-          : [],
+        mayExist ? this.store.list({ tenant, limit, before, workflowId, status, conversationId }) : [],
     });
   }
 
   async start(tenant: string, request: StartRequest): Promise<Execution> {
-    const { workflowId, input = null, mode = "PRODUCTION", waitMs = 0, idempotencyKey } = request;
+    const {
+      workflowId,
+      input = null,
+      mode = "PRODUCTION",
+      waitMs = 0,
+      idempotencyKey,
+      conversationId,
+      trigger = API_TRIGGER,
+    } = request;
     if (mode === "DEBUG") {
       throw new StepgraphError("BAD_USER_INPUT", "A DEBUG execution needs a session. Use startDebugSession.");
     }
-    if (!(waitMs >= 0)) throw new StepgraphError("BAD_USER_INPUT", "`waitMs` must be 0 or more.");
-    const started = await this.starter.start({ tenant, workflowId, mode, input, trigger: API_TRIGGER, idempotencyKey });
+    checkWaitMs(waitMs);
+    const started = await this.starter.start({
+      tenant,
+      workflowId,
+      mode,
+      input,
+      trigger,
+      idempotencyKey,
+      conversationId,
+    });
     return this.settle(started, waitMs);
   }
 
@@ -80,7 +112,7 @@ export class Executions {
     return execution ? this.settle({ execution, isNew: true }, Infinity) : this.get(ref);
   }
 
-  /** Waits until the execution has ended or paused, the time is up, or the process stops. */
+  /** Waits until the execution has ended, paused or come to wait for a person, the time is up, or the process stops. */
   settle({ execution, isNew }: Started, waitMs: number): Execution | Promise<Execution> {
     if (waitMs === 0 || isSettled(execution) || this.hub.isClosed) return execution;
     return new Promise((resolve) => {
@@ -93,13 +125,19 @@ export class Executions {
       const see = (seen: Execution | undefined): void => {
         if (seen && seen.position > latest.position) latest = seen;
         if (isSettled(latest) || this.hub.isClosed) finish();
+        else if (latest.status === "WAITING" && latest.hasQuestion === undefined) lookForQuestion(latest);
+      };
+      const lookForQuestion = (waiting: Execution): void => {
+        const finishIf = (hasQuestion: boolean): unknown => hasQuestion && latest === waiting && finish();
+        this.waits.hasQuestion(waiting).then(finishIf, () => {});
       };
       const reread = (): void => void this.store.find(execution).then(see, () => see(undefined));
       const unwatch = this.hub.watch(execution.id, (append) =>
         append || this.hub.isClosed ? see(append?.execution) : reread(),
       );
       const timer = setTimerFor(now() + waitMs, finish);
-      if (!isNew) reread();
+      if (isNew) see(undefined);
+      else reread();
     });
   }
 }

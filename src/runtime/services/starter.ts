@@ -1,25 +1,29 @@
-import { createHash } from "node:crypto";
 import { LRUCache } from "lru-cache";
 import type { ExecutionMode } from "../../engine/records.js";
 import { StepgraphError } from "../../errors/stepgraph-error.js";
 import { checkInput } from "../../graph/check-input.js";
-import type { Execution, ExecutionStore } from "../../store/executions.js";
-import { isId, newId } from "../../store/ids.js";
+import type { Execution, ExecutionStore, Parent } from "../../store/executions.js";
+import { digestOf, newId } from "../../store/ids.js";
 import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { Fenced } from "../commit/group-commit.js";
 import { isDuplicateKey, type Residents } from "../residents.js";
+import { checkChildDepth } from "../run/child.js";
 import type { Secrets } from "./secrets.js";
 import type { Version, Versions } from "./versions.js";
 import { assertRunnable, type Workflow, type Workflows } from "./workflows.js";
 
 export interface Start {
   tenant: string;
+  /** Or its key. */
   workflowId: string;
   mode: ExecutionMode;
   input: Json;
   trigger: Json;
   idempotencyKey?: string;
+  /** Runs of one workflow, mode and conversation go one at a time. */
+  conversationId?: string;
+  parent?: Parent;
 }
 
 export interface Started {
@@ -37,9 +41,19 @@ export interface StarterOptions {
   limits: Limits;
 }
 
-/** A key may be any text; its digest fits an index. */
-function digestOf(key: string): string {
-  return createHash("sha256").update(key, "utf16le").digest().toString("base64url", 0, 18);
+const MAX_CONVERSATION_ID_LENGTH = 200;
+
+export function isConversationId(id: string): boolean {
+  return id !== "" && id.length <= MAX_CONVERSATION_ID_LENGTH && id.isWellFormed() && !/\p{Cc}/u.test(id);
+}
+
+function checkStart({ idempotencyKey, conversationId, parent }: Start, limits: Limits): void {
+  if (idempotencyKey === "") throw new StepgraphError("BAD_USER_INPUT", "`idempotencyKey` must not be empty.");
+  if (conversationId !== undefined && !isConversationId(conversationId)) {
+    const message = `\`conversationId\` must have 1 to ${MAX_CONVERSATION_ID_LENGTH} characters, and no control characters.`;
+    throw new StepgraphError("BAD_USER_INPUT", message);
+  }
+  if (parent) checkChildDepth(parent, limits);
 }
 
 /**
@@ -53,18 +67,18 @@ export class Starter {
   constructor(private readonly options: StarterOptions) {}
 
   async start(start: Start): Promise<Started> {
-    const { store, workflows } = this.options;
+    const { store, workflows, limits } = this.options;
     const { tenant, workflowId } = start;
-    if (start.idempotencyKey === "") throw new StepgraphError("BAD_USER_INPUT", "`idempotencyKey` must not be empty.");
-    const key = start.idempotencyKey === undefined || !isId(workflowId) ? undefined : digestOf(start.idempotencyKey);
+    checkStart(start, limits);
+    const key = start.idempotencyKey === undefined ? undefined : digestOf(start.idempotencyKey);
 
     for (;;) {
-      const earlier = key === undefined ? undefined : await store.findByIdempotencyKey(tenant, workflowId, key);
+      const seen = this.lastSeen.get(workflowId);
+      const workflow = seen?.tenant === tenant ? seen : await workflows.getByIdOrKey(tenant, workflowId);
+      if (workflow !== seen) this.lastSeen.set(workflowId, workflow);
+      const earlier = key === undefined ? undefined : await store.findByIdempotencyKey(tenant, workflow.id, key);
       if (earlier) return { execution: earlier, isNew: false };
 
-      const seen = this.lastSeen.get(workflowId);
-      const workflow = seen?.tenant === tenant ? seen : await workflows.get({ tenant, id: workflowId });
-      if (workflow !== seen) this.lastSeen.set(workflowId, workflow);
       const id = newId();
       try {
         return { execution: await this.launch(id, workflow, start, key), isNew: true };
@@ -82,7 +96,7 @@ export class Starter {
 
   private async launch(id: string, workflow: Workflow, start: Start, idempotencyKey?: string): Promise<Execution> {
     const { secrets, residents, limits } = this.options;
-    const { tenant, workflowId, mode, input, trigger } = start;
+    const { tenant, mode, input, trigger, conversationId = null, parent = null } = start;
     const version = await this.versionFor(workflow, mode);
     assertRunnable(version);
     const { plan } = version;
@@ -90,7 +104,9 @@ export class Starter {
     return residents.launch({
       id,
       tenant,
-      workflowId,
+      workflowId: workflow.id,
+      conversationId,
+      parent,
       version: version.number,
       mode,
       plan,

@@ -51,6 +51,11 @@ export class Workflows {
     return workflow;
   }
 
+  async getByIdOrKey(tenant: string, name: string): Promise<Workflow> {
+    const byKey = isId(name) || name.includes("\0") ? undefined : await this.store.findByKey(tenant, name);
+    return byKey ?? this.get({ tenant, id: name });
+  }
+
   /** Newest first. `search` is a part of the name, in any letter case. */
   list(tenant: string, request: PageRequest & { search?: string | null }): Promise<Page<Workflow>> {
     const search = request.search ?? undefined;

@@ -1,4 +1,5 @@
-import { isEvent, type JournalRecord } from "../../engine/records.js";
+import { type Iteration, isEvent, type JournalRecord } from "../../engine/records.js";
+import type { Wait } from "../../graph/wait.js";
 import type { Execution } from "../executions.js";
 import { type Cursor, encodeChunk } from "./codec.js";
 import type { Packer, ValueRow } from "./packer.js";
@@ -14,6 +15,14 @@ export interface Admission {
   idempotencyKey: string | undefined;
 }
 
+export interface OpenWait {
+  wait: Wait;
+  nodeId: string;
+  iteration: Iteration;
+  since: number;
+  expiresAt: number | undefined;
+}
+
 /** One execution's share of a commit. */
 export interface Append {
   /** As it is after these records. */
@@ -27,6 +36,8 @@ export interface Append {
   admission: Admission | undefined;
   from: Cursor;
   records: JournalRecord[];
+  /** The waits that these records begin, or with undefined end, by their node run. */
+  waits: Map<number, OpenWait | undefined> | undefined;
 }
 
 export interface ChunkRow extends Cursor {

@@ -24,6 +24,8 @@ const FINISHED = 2;
 const RAN = 3;
 /** address, reason */
 const SKIPPED = 4;
+/** address, index, output: a round that ended without an error, and lets another follow */
+const ROUND = 5;
 
 /** A node's index, followed by its iteration if it has one. */
 type ShortAddress = number | [number, ...number[]];
@@ -37,7 +39,8 @@ type Row =
   | [typeof WHOLE, number, JournalRecord<Packed>]
   | [typeof BEGAN, number, ShortAddress, Packed]
   | [typeof FINISHED | typeof RAN, number, ShortAddress, number, ShortInput, Packed, Unusual?]
-  | [typeof SKIPPED, number, ShortAddress, number];
+  | [typeof SKIPPED, number, ShortAddress, number]
+  | [typeof ROUND, number, ShortAddress, number, Packed];
 
 type Chunk = [position: number, seq: number, micros: number, ...rows: Row[]];
 
@@ -70,8 +73,9 @@ function shortenInput({ input, output }: Finished, pack: Pack): ShortInput {
 }
 
 function unusualFields(record: Finished, isWholeRun: boolean, pack: Pack): Unusual | undefined {
-  const { status, attempts, error, details, ports, closed, assigned, logs } = record;
-  if (isWholeRun && status === "SUCCEEDED" && !ports && !closed && assigned === undefined && !logs) return undefined;
+  const { status, attempts, error, details, ports, closed, assigned, breaks, logs } = record;
+  if (isWholeRun && status === "SUCCEEDED" && !ports && !closed && assigned === undefined && !breaks && !logs)
+    return undefined;
   return {
     run: isWholeRun ? undefined : record.run,
     status: status === "SUCCEEDED" ? undefined : status,
@@ -81,6 +85,7 @@ function unusualFields(record: Finished, isWholeRun: boolean, pack: Pack): Unusu
     ports,
     closed,
     assigned: assigned === undefined ? undefined : pack(assigned),
+    breaks,
     logs,
   };
 }
@@ -116,6 +121,8 @@ export function encodeChunk(from: Cursor, records: readonly JournalRecord[], pac
       chunk.push([BEGAN, elapsed, shorten(record), pack(record.input)]);
     } else if (record.kind === "finished") {
       chunk.push(encodeFinished(record, false, elapsed, pack));
+    } else if (record.kind === "roundEnded" && record.more && !record.error) {
+      chunk.push([ROUND, elapsed, shorten(record), record.index, pack(record.output)]);
     } else {
       chunk.push([WHOLE, elapsed, { ...mapValues(record, pack), at: 0 }]);
     }
@@ -160,6 +167,7 @@ function decodeFinished(
     ports: unusual.ports,
     closed: unusual.closed,
     assigned: unusual.assigned,
+    breaks: unusual.breaks,
     logs: unusual.logs,
   };
 }
@@ -180,6 +188,19 @@ export function decodeChunk(text: string): Entry[] {
       add({ ...row[2], at: micros / 1000 });
     } else if (row[0] === BEGAN) {
       add(decodeBegan(row[2], micros, row[3]));
+    } else if (row[0] === ROUND) {
+      const { at, node, iteration, input: output } = decodeBegan(row[2], micros, row[4]);
+      add({
+        kind: "roundEnded",
+        at,
+        node,
+        iteration,
+        index: row[3],
+        output,
+        more: true,
+        error: undefined,
+        fatal: undefined,
+      });
     } else if (row[0] === SKIPPED) {
       const skipped: Unusual = { status: "SKIPPED", skipReason: SKIP_REASONS[row[3]], attempts: 0 };
       add(decodeFinished(decodeBegan(row[2], micros, NULL), micros, 0, NULL, skipped));

@@ -1,12 +1,14 @@
 import type { SQL } from "drizzle-orm";
 import type { Database, PreparedStatement } from "../database.js";
 import { sql } from "../drizzle.js";
-import { executions, journal, journalValues, workflows } from "../tables.js";
-import type { EncodedAppend } from "./append.js";
-
-// Each column of a batch travels as one text, its cells joined by a control character. JSON text never holds one,
-// so neither side has anything to escape. An empty cell is null.
-const SEPARATOR = "\x1f";
+import type { Execution } from "../executions.js";
+import { digestOf } from "../ids.js";
+import { executions } from "../tables/executions.js";
+import { journal, journalValues } from "../tables/journal.js";
+import { waits } from "../tables/waits.js";
+import { workflows } from "../tables/workflows.js";
+import type { EncodedAppend, OpenWait } from "./append.js";
+import { Batch, type Cells } from "./batch.js";
 
 const EXECUTION_COLUMNS = {
   id: "uuid",
@@ -24,38 +26,28 @@ const EXECUTION_COLUMNS = {
   wake_at: "float8",
   idempotency_key: "text",
   revision: "int",
+  conversation_id: "text",
+  ancestors: "uuid[]",
+  parent_run: "int",
 };
 const CHUNK_COLUMNS = { id: "uuid", tenant: "text", last_seq: "int", position: "int", tags: "text[]", records: "text" };
 const VALUE_COLUMNS = { id: "uuid", tenant: "text", digest: "text", value: "text" };
 
-type Cells<Columns> = Record<keyof Columns, string | number | null | undefined>;
+/** A row with no kind ends a wait. */
+const WAIT_COLUMNS = {
+  id: "uuid",
+  run: "int",
+  tenant: "text",
+  workflow_id: "uuid",
+  kind: "text",
+  lineage: "uuid[]",
+  since: "float8",
+  expires_at: "float8",
+  event_key: "text",
+  question: "text",
+};
 
-/** Rows on their way into the statement, column by column. */
-class Batch<Columns extends Record<string, string>> {
-  private readonly names: string[];
-
-  constructor(
-    private readonly name: string,
-    private readonly columns: Columns,
-  ) {
-    this.names = Object.keys(columns);
-  }
-
-  /** A subquery that gives the rows back. */
-  rows(): SQL {
-    const split = this.names.map(
-      (column) =>
-        sql`unnest(string_to_array(${sql.placeholder(this.name + column)}::text, chr(31), '')) as ${sql.identifier(column)}`,
-    );
-    const cast = this.names.map((column) => sql`${sql.identifier(column)}::${sql.raw(String(this.columns[column]))}`);
-    return sql`(select ${sql.join(cast, sql`, `)} from (select ${sql.join(split, sql`, `)}) as cells)`;
-  }
-
-  bind(rows: Cells<Columns>[], parameters: Record<string, string>): void {
-    for (const column of this.names) parameters[this.name + column] = rows.map((row) => row[column]).join(SEPARATOR);
-  }
-}
-
+const waitBatch = new Batch("wait_", WAIT_COLUMNS);
 const executionBatch = new Batch("execution_", EXECUTION_COLUMNS);
 const chunkBatch = new Batch("chunk_", CHUNK_COLUMNS);
 const valueBatch = new Batch("value_", VALUE_COLUMNS);
@@ -65,17 +57,29 @@ const valueBatch = new Batch("value_", VALUE_COLUMNS);
  * beside their row. Sending the statement twice changes nothing. An upsert always goes through the primary key, where
  * an UPDATE prepared while the table was small would go on scanning it.
  */
-function commitStatement(withValues: boolean): SQL {
-  const values = sql`, stored_values as (
+function commitStatement(isFull: boolean): SQL {
+  const rarer = sql`, stored_values as (
     insert into ${journalValues} (execution_id, tenant, digest, value)
     select id, tenant, digest, value from ${valueBatch.rows()} as batch where id in (select id from accepted)
     on conflict do nothing
+  ), changed_waits as (
+    select * from ${waitBatch.rows()} as batch where id in (select id from accepted)
+  ), begun_waits as (
+    insert into ${waits} (execution_id, run, tenant, workflow_id, kind, lineage, since, expires_at, event_key, question)
+    select id, run, tenant, workflow_id, kind, lineage, to_timestamp(since), to_timestamp(expires_at), event_key, question
+    from changed_waits where kind is not null
+    on conflict (execution_id, run) do update
+    set kind = excluded.kind, since = excluded.since, expires_at = excluded.expires_at,
+      event_key = excluded.event_key, question = excluded.question
+  ), ended_waits as (
+    delete from ${waits} where (execution_id, run) in (select id, run from changed_waits where kind is null)
   )`;
   return sql`with accepted as (
     insert into ${executions} as stored (id, tenant, workflow_id, version, mode, status, epoch, position, last_seq,
-      owner, started_at, finished_at, wake_at, idempotency_key)
+      owner, started_at, finished_at, wake_at, idempotency_key, conversation_id, ancestors, parent_run)
     select id, tenant, workflow_id, version, mode, status, epoch, position, last_seq,
-      owner, to_timestamp(started_at), to_timestamp(finished_at), to_timestamp(wake_at), idempotency_key
+      owner, to_timestamp(started_at), to_timestamp(finished_at), to_timestamp(wake_at), idempotency_key,
+      conversation_id, ancestors, parent_run
     from ${executionBatch.rows()} as batch
     where revision is null
       or revision = (select w.revision from ${workflows} as w where w.tenant = batch.tenant and w.id = batch.workflow_id)
@@ -90,7 +94,7 @@ function commitStatement(withValues: boolean): SQL {
     select id, tenant, last_seq, position, tags, records from ${chunkBatch.rows()} as batch
     where id in (select id from accepted)
     on conflict do nothing
-  )${withValues ? values : sql``}
+  )${isFull ? rarer : sql``}
   select string_agg(id::text, ',') from accepted`;
 }
 
@@ -121,11 +125,35 @@ function toSeconds(ms: number | null | undefined): number | undefined {
   return ms === null || ms === undefined ? undefined : ms / 1000;
 }
 
+function waitRow(execution: Execution, run: number, open: OpenWait | undefined): Cells<typeof WAIT_COLUMNS> {
+  const { id, tenant, workflowId, parent } = execution;
+  const { wait, nodeId, iteration } = open ?? {};
+  const shown = wait?.kind === "question" && {
+    nodeId,
+    iteration,
+    prompt: wait.prompt,
+    answerSchema: wait.answerSchema,
+  };
+  return {
+    id,
+    run,
+    tenant,
+    workflow_id: workflowId,
+    kind: wait?.kind,
+    lineage: `{${[...(parent?.ancestors ?? []), id].join()}}`,
+    since: toSeconds(open?.since),
+    expires_at: toSeconds(open?.expiresAt),
+    event_key: wait?.kind === "event" ? digestOf(wait.key) : undefined,
+    question: shown ? JSON.stringify(shown) : undefined,
+  };
+}
+
 /** Commits the appends of many executions in one statement. */
 export class CommitStatement {
   private readonly goOn: PreparedStatement;
   private readonly plain: PreparedStatement;
-  private readonly withValues: PreparedStatement;
+  /** Also stores large values and changes waits. Each table that a statement names costs time, even with no rows. */
+  private readonly full: PreparedStatement;
 
   constructor(
     database: Database,
@@ -133,7 +161,7 @@ export class CommitStatement {
   ) {
     this.goOn = database.prepare(GO_ON);
     this.plain = database.prepare(commitStatement(false));
-    this.withValues = database.prepare(commitStatement(true));
+    this.full = database.prepare(commitStatement(true));
   }
 
   /**
@@ -151,7 +179,7 @@ export class CommitStatement {
     const { execution, epoch, from } = append;
     const [chunk] = chunks;
     const isOfKind = chunks.length === 1 && values.length === 0 && append.wasRunning && execution.status === "RUNNING";
-    if (!chunk || !isOfKind) return false;
+    if (!chunk || !isOfKind || append.waits) return false;
     const rows = await this.goOn({
       tenant: execution.tenant,
       id: execution.id,
@@ -169,6 +197,7 @@ export class CommitStatement {
     const executionRows: Cells<typeof EXECUTION_COLUMNS>[] = [];
     const chunkRows: Cells<typeof CHUNK_COLUMNS>[] = [];
     const valueRows: Cells<typeof VALUE_COLUMNS>[] = [];
+    const waitRows: Cells<typeof WAIT_COLUMNS>[] = [];
     for (const { append, chunks, values } of batch) {
       const { execution, admission } = append;
       const { id, tenant } = execution;
@@ -188,18 +217,26 @@ export class CommitStatement {
         wake_at: toSeconds(append.wakeAt),
         idempotency_key: admission?.idempotencyKey,
         revision: admission?.revision,
+        conversation_id: execution.conversationId,
+        ancestors: execution.parent && `{${execution.parent.ancestors.join()}}`,
+        parent_run: execution.parent?.run,
       });
       for (const { seq, position, tags, text } of chunks) {
         chunkRows.push({ id, tenant, last_seq: seq, position, tags: toArrayText(tags), records: text });
       }
       for (const { digest, text } of values) valueRows.push({ id, tenant, digest, value: text });
+      for (const [run, open] of append.waits ?? []) waitRows.push(waitRow(execution, run, open));
     }
 
     const parameters: Record<string, string> = {};
     executionBatch.bind(executionRows, parameters);
     chunkBatch.bind(chunkRows, parameters);
-    if (valueRows.length > 0) valueBatch.bind(valueRows, parameters);
-    const [row] = await (valueRows.length > 0 ? this.withValues : this.plain)(parameters);
+    const isFull = valueRows.length > 0 || waitRows.length > 0;
+    if (isFull) {
+      valueBatch.bind(valueRows, parameters);
+      waitBatch.bind(waitRows, parameters);
+    }
+    const [row] = await (isFull ? this.full : this.plain)(parameters);
     return new Set(row?.[0]?.split(","));
   }
 }

@@ -2,7 +2,7 @@ import { batchedTexts, QUERIES } from "../batching.js";
 import type { Database } from "../database.js";
 import { sql } from "../drizzle.js";
 import type { Execution } from "../executions.js";
-import { journal } from "../tables.js";
+import { journal } from "../tables/journal.js";
 import { type Cursor, decodeChunk, type Entry } from "./codec.js";
 
 /** The part of an execution that says which journal to read, and how far. */

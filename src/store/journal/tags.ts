@@ -1,4 +1,4 @@
-import type { JournalRecord } from "../../engine/records.js";
+import { assignedBy, type JournalRecord } from "../../engine/records.js";
 import { isObject } from "../../values/json.js";
 import type { Cursor } from "./codec.js";
 
@@ -29,12 +29,12 @@ export function tagsOf(from: Cursor, records: readonly JournalRecord[]): string[
   const nodes = new Set<number>();
   const others = new Set<string>();
   for (const record of records) {
-    if (!("node" in record)) continue;
+    const assigned = assignedBy(record);
+    if (isObject(assigned)) for (const name of Object.keys(assigned)) others.add(variableTag(name));
+    // A round's end is no part of its container's node run, and would put the container's tag on every chunk.
+    if (!("node" in record) || record.kind === "roundEnded") continue;
     nodes.add(record.node);
     if (record.kind !== "began" && record.run > 0 && record.run <= from.seq) others.add(runTag(record.run));
-    if (record.kind === "finished" && isObject(record.assigned)) {
-      for (const name of Object.keys(record.assigned)) others.add(variableTag(name));
-    }
   }
   return [...[...nodes].map(nodeTag), ...others];
 }

@@ -6,7 +6,7 @@ import { batchedTexts, QUERIES } from "../batching.js";
 import type { Database } from "../database.js";
 import { sql } from "../drizzle.js";
 import type { Ref } from "../ids.js";
-import { journalValues } from "../tables.js";
+import { journalValues } from "../tables/journal.js";
 import type { Packed, Shell } from "./packed.js";
 
 interface ValueRef extends Ref {

@@ -1,0 +1,26 @@
+/** The items in one phase, oldest first. An item leaves by changing phase, so folding a journal needs no removal. */
+export class PhaseQueue<Item extends { phase: string }> {
+  private items: Item[] = [];
+  private head = 0;
+
+  constructor(private readonly phase: Item["phase"]) {}
+
+  push(item: Item): void {
+    this.first();
+    this.items.push(item);
+  }
+
+  first(): Item | undefined {
+    const { items } = this;
+    while (this.head < items.length && items[this.head]?.phase !== this.phase) this.head++;
+    if (this.head >= 64 && this.head * 2 >= items.length) {
+      this.items = items.slice(this.head);
+      this.head = 0;
+    }
+    return this.head < this.items.length ? this.items[this.head] : undefined;
+  }
+
+  all(): Item[] {
+    return this.items.slice(this.head).filter((item) => item.phase === this.phase);
+  }
+}

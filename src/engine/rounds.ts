@@ -1,0 +1,157 @@
+import { NodeError } from "../errors/node-error.js";
+import { isLoop } from "../graph/compile-bodies.js";
+import type { Container, Rounds } from "../graph/container.js";
+import { exceededLimit, sizeOf } from "../values/extent.js";
+import { type Json, type JsonObject, setOwn } from "../values/json.js";
+import { describeLimit, type Limits } from "../values/limits.js";
+import { Conclusion, finishedRecord } from "./conclusion.js";
+import type { Entered, ExecutionFailure, JournalRecord, RoundEnded } from "./records.js";
+import { Loop, type Round, type Scope, type Task } from "./scope.js";
+import type { ExecutionState } from "./state.js";
+import { NO_SECRETS, TaskView } from "./task-view.js";
+
+/** What a scope's last nodes gave: one value as it is, several keyed by id, none as null. */
+export function resultOf(scope: Scope, alwaysKeyed = false): Json {
+  const given: Task[] = [];
+  for (const node of scope.body.lasts) {
+    const task = scope.tasks[node.slot];
+    if (task?.gaveOutput) given.push(task);
+  }
+  if (given.length < 2 && !alwaysKeyed) return given[0]?.output ?? null;
+  const keyed: JsonObject = {};
+  for (const task of given) setOwn(keyed, task.node.id, task.output);
+  return keyed;
+}
+
+/** Makes the records of a container: its entry, the end of each round, and its own end. */
+export class RoundKeeper {
+  private readonly container: Container;
+
+  constructor(
+    private readonly state: ExecutionState,
+    private readonly task: Task,
+    private readonly limits: Limits,
+    private readonly at: number,
+  ) {
+    this.container = task.node.type.container as Container;
+  }
+
+  /** Throws a `NodeError` if there are too many items, or the condition can't be evaluated. */
+  enter({
+    items,
+    state = null,
+    concurrency = 1,
+    maxRounds = Infinity,
+    onRoundError = "fail",
+    keepsResults = false,
+  }: Rounds): Entered {
+    const { task, limits } = this;
+    if (items && items.length > limits.maxRounds) {
+      throw new NodeError(
+        "limit.exceeded",
+        `The loop has ${items.length} rounds, more than ${describeLimit(limits, "maxRounds")}.`,
+      );
+    }
+    const record: Entered = {
+      kind: "entered",
+      at: this.at,
+      node: task.node.index,
+      iteration: task.scope.iteration,
+      run: task.run,
+      items,
+      state,
+      concurrency,
+      maxRounds: Math.min(maxRounds, limits.maxRounds),
+      onRoundError,
+      keepsResults,
+      more: true,
+    };
+    record.more = this.goesOn({ loop: new Loop(task, record), index: 0, item: null, state });
+    return record;
+  }
+
+  endRound(scope: Scope): RoundEnded {
+    const { loop, index } = scope.round as Round;
+    const { node, scope: outer } = this.task;
+    const record: RoundEnded = {
+      kind: "roundEnded",
+      at: this.at,
+      node: node.index,
+      iteration: outer.iteration,
+      index,
+      output: null,
+      more: true,
+      error: scope.failure,
+      fatal: undefined,
+    };
+    if (scope.halted) return record;
+    try {
+      record.output = this.evaluateResult(scope);
+    } catch (error) {
+      return { ...record, error: this.failureOf(error, scope) };
+    }
+    try {
+      this.checkSize(loop, record);
+      if (loop.more) record.more = this.goesOn({ loop, index: index + 1, item: null, state: record.output });
+    } catch (error) {
+      return { ...record, output: null, error: this.failureOf(error, outer), fatal: true };
+    }
+    return record;
+  }
+
+  close(): JournalRecord {
+    const { state, task, limits, at } = this;
+    const loop = task.loop as Loop;
+    const { failure } = loop;
+    const conclusion = new Conclusion(state, task, limits, at, task.logs);
+    if (failure && !state.aborted) return conclusion.ofFailure(new NodeError(failure.code, failure.message), failure);
+    if (task.scope.halted) return finishedRecord(task, "STOPPED", at);
+
+    const errors = loop.errors.toSorted((a, b) => a.index - b.index);
+    const dropped = new Set(loop.entered.onRoundError === "drop" ? errors.map(({ index }) => index) : []);
+    const results = dropped.size === 0 ? loop.results : loop.results.filter((_, index) => !dropped.has(index));
+    const output = this.container.output({ results, errors, state: loop.state, rounds: loop.opened });
+    return conclusion.ofResult({ output, ports: undefined, assigned: undefined, breaks: undefined });
+  }
+
+  private view(scope: Scope, round: Round | undefined): TaskView {
+    const view = new TaskView(this.state, this.task, NO_SECRETS, this.at, this.state.variables);
+    view.scope = scope;
+    view.round = round;
+    return view;
+  }
+
+  private evaluateResult(scope: Scope): Json {
+    const { node } = this.task;
+    const fill = this.container.result === undefined ? undefined : node.config.deferred.get(this.container.result);
+    const result = fill ? fill(this.view(scope, scope.round)) : resultOf(scope, !isLoop(node));
+    const excess = exceededLimit(result, this.limits);
+    if (excess !== undefined) throw new NodeError("limit.exceeded", `The round's result ${excess}.`);
+    return result;
+  }
+
+  private checkSize({ entered, size }: Loop, { output, index }: RoundEnded): void {
+    if (!entered.keepsResults || size + sizeOf(output) <= this.limits.maxValueBytes) return;
+    const problem = `With round ${index} the results outgrow ${describeLimit(this.limits, "maxValueBytes")}.`;
+    throw new NodeError("limit.exceeded", `${problem} Keep less of each round in config.output, or nothing with null.`);
+  }
+
+  /** Whether the container's condition, if it has one, lets that round begin. */
+  private goesOn(round: Round): boolean {
+    const { condition } = this.container;
+    if (condition === undefined) return true;
+    if (!this.task.node.config.deferred.get(condition)?.(this.view(this.task.scope, round))) return false;
+    const { maxRounds } = round.loop.entered;
+    if (round.index < maxRounds) return true;
+    const bound =
+      maxRounds === this.limits.maxRounds
+        ? describeLimit(this.limits, "maxRounds")
+        : `its limit of ${maxRounds} rounds`;
+    throw new NodeError("loop.limit", `The loop's condition still holds at ${bound}.`);
+  }
+
+  private failureOf(error: unknown, { iteration }: Scope): ExecutionFailure {
+    if (!(error instanceof NodeError)) throw error;
+    return { code: error.code, message: error.message, nodeId: this.task.node.id, iteration };
+  }
+}

@@ -1,0 +1,64 @@
+import { z } from "zod";
+import { NodeError } from "../../errors/node-error.js";
+import { listNames } from "../../graph/diagnostic.js";
+import { checkFields, type Field, fieldsSchema, findMisspeltFields, jsonSchemaOf } from "../../graph/fields.js";
+import { defineNode } from "../../graph/node-type.js";
+import type { Question, Resumption } from "../../graph/wait.js";
+import { type Json, preview } from "../../values/json.js";
+import { expiresMs } from "./expiry.js";
+
+type Form = { choices: string[] } | { fields: Field[] };
+
+const choicesSchema = z
+  .array(z.string().min(1).meta({ template: "literal" }))
+  .min(1)
+  .refine((choices) => new Set(choices).size === choices.length, "two choices are the same");
+
+function readChoice(choices: string[], answer: Json): Resumption {
+  const choice = choices.find((each) => typeof answer !== "object" && each === String(answer));
+  if (choice !== undefined) return { output: { choice }, port: choice };
+  throw new NodeError("node.input", `The answer must be one of ${listNames(choices)}, not ${preview(answer)}.`);
+}
+
+function readFields(fields: Field[], answer: Json): Resumption {
+  const { values, problems } = checkFields(fields, answer);
+  const all = [...problems, ...findMisspeltFields(fields, answer)];
+  if (all.length > 0) throw new NodeError("node.input", `The answer is wrong: ${all.join("; ")}.`);
+  return { output: values };
+}
+
+export const humanInputNode = defineNode({
+  name: "human_input",
+  description:
+    "Asks a person, and waits while the rest of the run goes on. With `choices` it gives `{ choice }` through the " +
+    "port of that name; with `fields` it gives the fields of the answer.",
+  config: z.strictObject({
+    prompt: z.string().describe("The question."),
+    choices: choicesSchema.optional().meta({ template: "literal", description: "The possible answers, each a port." }),
+    fields: fieldsSchema
+      .optional()
+      .meta({ template: "literal", description: "A form, declared as `start`'s inputs are." }),
+    expiresMs,
+  }),
+  sideEffects: true,
+  secrets: false,
+  ports: ({ choices, fields }) => ({
+    type: "object",
+    expires: true,
+    branches: choicesSchema.safeParse(choices).data,
+    fields: fieldsSchema.safeParse(fields).data,
+  }),
+  check: (_, isSet) =>
+    isSet("choices") === isSet("fields") ? ["give it either config.choices or config.fields."] : [],
+  run(context) {
+    const { prompt, choices, fields = [], expiresMs } = context.config;
+    const form: Form = choices ? { choices } : { fields };
+    const answerSchema = choices ? { type: "string", enum: choices } : jsonSchemaOf(fields);
+    context.waitFor({ kind: "question", prompt, answerSchema, form: form as Json }, expiresMs);
+    return null;
+  },
+  resume(wait, answer) {
+    const form = (wait as Question).form as Form;
+    return "choices" in form ? readChoice(form.choices, answer) : readFields(form.fields, answer);
+  },
+});

@@ -1,0 +1,150 @@
+import { randomUUID } from "node:crypto";
+import type { Ended } from "../../engine/records.js";
+import { ExecutionState } from "../../engine/state.js";
+import type { SecretValues } from "../../engine/task-view.js";
+import { checkInput } from "../../graph/check-input.js";
+import type { Files } from "../../graph/files.js";
+import type { HttpClient } from "../../graph/http-client.js";
+import type { Plan } from "../../graph/plan.js";
+import type { AwaitedEvent, Question, Wait } from "../../graph/wait.js";
+import type { Parent } from "../../store/executions.js";
+import type { Json } from "../../values/json.js";
+import type { Limits } from "../../values/limits.js";
+import { now } from "../clock.js";
+import type { Committer } from "../commit/journal-writer.js";
+import { type ExecutionEvent, eventsOf } from "../history/events.js";
+import { checkChildDepth, childOutcome, refusalOfChild } from "../run/child.js";
+import { openRunner } from "../run/open-runner.js";
+import type { ChildRequest, NodeServices } from "../run/surroundings.js";
+import { RateLimiter } from "../services/rate-limiter.js";
+import { memorySlots } from "./memory-stores.js";
+
+export interface LocalWorkflow {
+  plan: Plan;
+  secrets: SecretValues;
+}
+
+export interface LocalOptions {
+  limits: Limits;
+  http: HttpClient;
+  files: Files;
+  /** The workflow that a `subworkflow` node names. Throws a `StepgraphError` if there is none. */
+  findWorkflow(name: string): Promise<LocalWorkflow>;
+  /** Gets an answer or an event's payload. The signal aborts once it is no longer wanted. */
+  obtain(wait: Question | AwaitedEvent, signal: AbortSignal): Promise<Json>;
+  /** `depth` is 0 for the run that was asked for, and counts the sub-workflows below it. */
+  onEvent(event: ExecutionEvent, plan: Plan, depth: number): void;
+}
+
+interface LocalRun {
+  id: string;
+  ended: Promise<Ended>;
+  stop(): void;
+}
+
+/** Takes every record and keeps none. */
+const FORGETFUL: Committer = {
+  request(writer): void {
+    setImmediate(() => {
+      writer.drain();
+      writer.committed();
+    });
+  },
+};
+
+/** Runs plans with the same scheduler as the server, but in memory alone. */
+export class LocalRuns {
+  private readonly children = new Map<string, LocalRun>();
+  private readonly obtaining = new Map<Wait, AbortController>();
+  private readonly workflowIds = new WeakMap<Plan, string>();
+  private readonly services: NodeServices;
+
+  constructor(private readonly options: LocalOptions) {
+    const { limits, http, files } = options;
+    this.services = {
+      limits,
+      http,
+      filesOf: () => files,
+      rateLimiter: new RateLimiter(memorySlots()),
+      outside: {
+        startChild: async (request, cancellation) => {
+          const child = await this.startChild(request).catch(refusalOfChild);
+          if (cancellation.reason !== undefined) child.stop();
+          return child.id;
+        },
+        mayHaveCome: () => true,
+        lookUp: (_tenant, wait) => this.lookUp(wait),
+        abandon: (_tenant, wait) => {
+          if (wait.kind === "child") this.children.get(wait.executionId)?.stop();
+          else this.obtaining.get(wait)?.abort();
+        },
+      },
+    };
+  }
+
+  /** Throws at once if the input is wrong. The signal stops the run. */
+  run(workflow: LocalWorkflow, input: Json, signal?: AbortSignal): Promise<Ended> {
+    const { ended, stop } = this.start(workflow, input, { type: "cli" }, null);
+    if (signal?.aborted) stop();
+    signal?.addEventListener("abort", stop);
+    return ended;
+  }
+
+  private async startChild({ workflowId, input, trigger, parent }: ChildRequest): Promise<LocalRun> {
+    checkChildDepth(parent, this.options.limits);
+    const child = this.start(await this.options.findWorkflow(workflowId), input, trigger, parent);
+    this.children.set(child.id, child);
+    return child;
+  }
+
+  private async lookUp(wait: Wait): Promise<{ payload: Json } | undefined> {
+    if (wait.kind === "child") {
+      const { status, output, error } = await (this.children.get(wait.executionId) as LocalRun).ended;
+      this.children.delete(wait.executionId);
+      return { payload: childOutcome(wait.executionId, status, output, error ?? null) };
+    }
+    const controller = new AbortController();
+    this.obtaining.set(wait, controller);
+    try {
+      return { payload: await this.options.obtain(wait, controller.signal) };
+    } catch (error) {
+      if (controller.signal.aborted) return undefined;
+      throw error;
+    } finally {
+      this.obtaining.delete(wait);
+    }
+  }
+
+  private start({ plan, secrets }: LocalWorkflow, input: Json, trigger: Json, parent: Parent | null): LocalRun {
+    checkInput(plan, input, this.options.limits);
+    const id = randomUUID();
+    const workflowId = this.workflowIds.get(plan) ?? randomUUID();
+    this.workflowIds.set(plan, workflowId);
+    const state = new ExecutionState(plan, { id, workflowId, version: 1, mode: "MANUAL" });
+    const at = now();
+    let stop = (): void => {};
+
+    const ended = new Promise<Ended>((resolve, reject) => {
+      const runner = openRunner(this.services, secrets, {
+        state,
+        tenure: { tenant: "", epoch: 1, startedAt: Math.floor(at), conversationId: null, parent },
+        committer: FORGETFUL,
+        onCommitted: (append) => {
+          for (const event of eventsOf(append, plan)) this.options.onEvent(event, plan, parent?.ancestors.length ?? 0);
+          if (state.ended) resolve(state.ended);
+        },
+        onRefused(error) {
+          runner.close();
+          reject(error);
+        },
+      });
+      stop = (): void => {
+        runner.stop();
+        runner.drive();
+      };
+      runner.write({ kind: "started", at, input, trigger });
+      runner.drive();
+    });
+    return { id, ended, stop };
+  }
+}

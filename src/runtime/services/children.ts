@@ -1,0 +1,61 @@
+import { type EndStatus, hasEnded } from "../../engine/records.js";
+import type { Cancellation } from "../../graph/http-client.js";
+import type { ChildOutcome, Wait } from "../../graph/wait.js";
+import type { Execution, ExecutionStore, Parent } from "../../store/executions.js";
+import type { Ref } from "../../store/ids.js";
+import type { History } from "../history/history.js";
+import type { Residents } from "../residents.js";
+import { childOutcome, refusalOfChild } from "../run/child.js";
+import type { ChildRequest } from "../run/surroundings.js";
+import type { Starter } from "./starter.js";
+
+/** Ties child executions to the node runs that wait for them. */
+export class Children {
+  constructor(
+    private readonly store: ExecutionStore,
+    private readonly starter: Starter,
+    private readonly residents: Residents,
+    private readonly history: History,
+  ) {}
+
+  async start(request: ChildRequest, cancellation: Cancellation): Promise<string> {
+    const { execution } = await this.starter.start({ ...request, mode: "PRODUCTION" }).catch(refusalOfChild);
+    if (cancellation.reason !== undefined) await this.stopIfOrphaned(execution, request.parent);
+    return execution.id;
+  }
+
+  /** Undefined while it has not ended. */
+  async findOutcome(ref: Ref): Promise<{ payload: ChildOutcome } | undefined> {
+    const child = await this.store.find(ref);
+    return child && hasEnded(child.status) ? { payload: await this.outcomeOf(child) } : undefined;
+  }
+
+  /** Hands an ended child's outcome to its parent. A parent that isn't waiting yet will look for it when it is. */
+  async report(child: Execution, { ancestors, run }: Parent): Promise<void> {
+    const isAwaited = (wait: Wait): boolean => wait.kind === "child" && wait.executionId === child.id;
+    const parent = { tenant: child.tenant, id: ancestors.at(-1) as string };
+    await this.residents.deliver(parent, run, isAwaited, await this.outcomeOf(child));
+  }
+
+  stop(child: Ref): Promise<unknown> {
+    return this.residents.command(child, (runner) => runner.stop());
+  }
+
+  async stopAllOf(parent: Ref): Promise<void> {
+    await Promise.all((await this.store.listUnfinishedChildren(parent)).map((child) => this.stop(child)));
+  }
+
+  /** An attempt is also cancelled when its process stops. The parent then goes on elsewhere, and needs its child. */
+  private async stopIfOrphaned(child: Execution, { ancestors }: Parent): Promise<void> {
+    let isWanted = false;
+    await this.residents.command({ tenant: child.tenant, id: ancestors.at(-1) as string }, ({ state }) => {
+      isWanted = !state.aborted;
+    });
+    if (!isWanted) await this.stop(child);
+  }
+
+  private async outcomeOf(child: Execution): Promise<ChildOutcome> {
+    const [output, failure] = await Promise.all([this.history.output(child), this.history.error(child)]);
+    return childOutcome(child.id, child.status as EndStatus, output, failure);
+  }
+}

@@ -1,0 +1,67 @@
+import { StepgraphError } from "../../errors/stepgraph-error.js";
+import { MAX_EVENT_KEY_LENGTH, type Wait } from "../../graph/wait.js";
+import type { EventRef } from "../../store/events.js";
+import { digestOf } from "../../store/ids.js";
+import type { Store } from "../../store/store.js";
+import { exceededLimit } from "../../values/extent.js";
+import type { Json } from "../../values/json.js";
+import type { Limits } from "../../values/limits.js";
+import { FOLLOW_UP_MS } from "../commit/journal-writer.js";
+import { describeFault, type Log } from "../log.js";
+import type { Residents } from "../residents.js";
+
+/** Events from outside, for `wait_event`. A key has one event for ever, and every node that waits for the key gets it. */
+export class Events {
+  constructor(
+    private readonly store: Store,
+    private readonly residents: Residents,
+    private readonly limits: Limits,
+    private readonly log: Log,
+  ) {}
+
+  /** False for a repeat, which changes nothing. Resolves once those who are waiting have it. */
+  async send(tenant: string, key: string, payload: Json): Promise<boolean> {
+    if (key === "" || key.length > MAX_EVENT_KEY_LENGTH) {
+      throw new StepgraphError("BAD_USER_INPUT", `An event's key must have 1 to ${MAX_EVENT_KEY_LENGTH} characters.`);
+    }
+    const excess = exceededLimit(payload, this.limits);
+    if (excess !== undefined) throw new StepgraphError("LIMIT_EXCEEDED", `The payload ${excess}.`);
+    const ref = { tenant, key: digestOf(key) };
+    const isFirst = await this.store.events.add(ref, JSON.stringify(payload));
+    // Also for a repeat: it may be the sender's second try, after the reply to the insert was lost.
+    await this.deliver(ref, isFirst ? { payload } : undefined);
+    return isFirst;
+  }
+
+  find(tenant: string, key: string): Promise<{ payload: Json } | undefined> {
+    return this.read({ tenant, key: digestOf(key) });
+  }
+
+  /** Delivers the events that an earlier process stored but did not get to deliver. */
+  async recover(): Promise<void> {
+    for (const ref of await this.store.events.listUndelivered()) await this.deliver(ref);
+  }
+
+  private async read(ref: EventRef): Promise<{ payload: Json } | undefined> {
+    const text = await this.store.events.findPayload(ref);
+    return text === undefined ? undefined : { payload: JSON.parse(text) as Json };
+  }
+
+  /** The event is stored, so a fault here only puts its delivery off. */
+  private async deliver(ref: EventRef, known?: { payload: Json }): Promise<void> {
+    try {
+      const awaiting = await this.store.waits.listAwaiting(ref.tenant, ref.key);
+      const event = awaiting.length === 0 ? undefined : (known ?? (await this.read(ref)));
+      const isAwaited = (wait: Wait): boolean => wait.kind === "event" && digestOf(wait.key) === ref.key;
+      const deliveries = awaiting.map(({ executionId, run }) =>
+        this.residents.deliver({ tenant: ref.tenant, id: executionId }, run, isAwaited, event?.payload ?? null),
+      );
+      await Promise.all(deliveries);
+      await this.store.events.markDelivered(ref);
+    } catch (error) {
+      if (this.residents.isClosing) return;
+      this.log.warn(describeFault(error), "An event could not be delivered; trying again soon.");
+      setTimeout(() => this.deliver(ref), FOLLOW_UP_MS).unref();
+    }
+  }
+}

@@ -1,0 +1,47 @@
+import { type SQL, sql } from "drizzle-orm";
+import type { Database, PreparedStatement } from "./database.js";
+import { rateLimits, rateSlots } from "./tables/rate-limits.js";
+
+export interface Reservation {
+  tenant: string;
+  /** A digest. */
+  name: string;
+  calls: number;
+  periodMs: number;
+  /** How many turns are wanted; at most `calls`. */
+  count: number;
+  now: number;
+}
+
+function given(name: keyof Reservation, type: string): SQL {
+  return sql`${sql.placeholder(name)}::text::${sql.raw(type)}`;
+}
+
+/** The lock on the limit's row makes all processes take their turns one after another. */
+const RESERVE = sql`
+  with counted as (
+    insert into ${rateLimits} as stored (tenant, name, turns)
+    values (${given("tenant", "text")}, ${given("name", "text")}, ${given("count", "bigint")})
+    on conflict (tenant, name) do update set turns = stored.turns + excluded.turns
+    returning tenant, name, turns
+  )
+  insert into ${rateSlots} as stored (tenant, name, slot, taken_at)
+  select tenant, name, (turns - back) % ${given("calls", "int")}, ${given("now", "float8")}
+  from counted, generate_series(1, ${given("count", "int")}) as back
+  on conflict (tenant, name, slot) do update
+  set taken_at = greatest(stored.taken_at + ${given("periodMs", "float8")}, excluded.taken_at)
+  returning taken_at::text`;
+
+export class RateLimitStore {
+  private readonly statement: PreparedStatement;
+
+  constructor(database: Database) {
+    this.statement = database.prepare(RESERVE);
+  }
+
+  /** The times from which the calls may start, earliest first. */
+  async reserve(reservation: Reservation): Promise<number[]> {
+    const values = Object.fromEntries(Object.entries(reservation).map(([name, value]) => [name, String(value)]));
+    return (await this.statement(values)).map(([time]) => Number(time)).sort((a, b) => a - b);
+  }
+}

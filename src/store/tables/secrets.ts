@@ -1,0 +1,14 @@
+import { primaryKey, text } from "drizzle-orm/pg-core";
+import { instant, schema } from "../schema.js";
+
+export const secrets = schema.table(
+  "secrets",
+  {
+    updatedAt: instant("updated_at").notNull(),
+    tenant: text("tenant").notNull(),
+    name: text("name").notNull(),
+    /** Nonce, tag and ciphertext, in base64. */
+    sealed: text("sealed").notNull(),
+  },
+  (table) => [primaryKey({ name: "secrets_pkey", columns: [table.tenant, table.name] })],
+);

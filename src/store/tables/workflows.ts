@@ -1,0 +1,45 @@
+import { sql } from "drizzle-orm";
+import { foreignKey, integer, primaryKey, text, uniqueIndex, uuid } from "drizzle-orm/pg-core";
+import { instant, schema } from "../schema.js";
+
+export const workflows = schema.table(
+  "workflows",
+  {
+    id: uuid("id").notNull(),
+    createdAt: instant("created_at").notNull(),
+    updatedAt: instant("updated_at").notNull(),
+    /** Counts every change to the row. A start commits only if the revision that it saw still stands. */
+    revision: integer("revision").notNull(),
+    latestVersion: integer("latest_version").notNull(),
+    publishedVersion: integer("published_version"),
+    tenant: text("tenant").notNull(),
+    name: text("name").notNull(),
+    /** Names a workflow that was loaded from a file. */
+    key: text("key"),
+    /** Of that file as it was last loaded. */
+    loadedDigest: text("loaded_digest"),
+  },
+  (table) => [
+    primaryKey({ name: "workflows_pkey", columns: [table.tenant, table.id] }),
+    uniqueIndex("workflows_by_key").on(table.tenant, table.key).where(sql`key is not null`),
+  ],
+);
+
+export const versions = schema.table(
+  "versions",
+  {
+    workflowId: uuid("workflow_id").notNull(),
+    createdAt: instant("created_at").notNull(),
+    number: integer("number").notNull(),
+    tenant: text("tenant").notNull(),
+    document: text("document").notNull(),
+  },
+  (table) => [
+    primaryKey({ name: "versions_pkey", columns: [table.workflowId, table.number] }),
+    foreignKey({
+      name: "versions_workflow",
+      columns: [table.tenant, table.workflowId],
+      foreignColumns: [workflows.tenant, workflows.id],
+    }).onDelete("cascade"),
+  ],
+);
