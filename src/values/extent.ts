@@ -1,3 +1,4 @@
+import { grewFrom, MIN_GROWING_LENGTH } from "./growth.js";
 import type { Json } from "./json.js";
 import { describeLimit, type Limits } from "./limits.js";
 
@@ -10,6 +11,16 @@ interface Extent {
 }
 
 const largeExtents = new WeakMap<object, Extent>();
+
+/** The last few large lists that were measured, oldest first. */
+const recentLists: WeakRef<Json[]>[] = [];
+const RECENT_LISTS = 16;
+
+/** Takes the list that this one grew from out of the recent ones, if it is among them. */
+function takeShorter(list: Json[]): Json[] | undefined {
+  const index = recentLists.findLastIndex((recent) => grewFrom(list, recent.deref() ?? list));
+  return index === -1 ? undefined : recentLists.splice(index, 1)[0]?.deref();
+}
 
 /** The depth of the value that `measure` saw last. Returning a pair instead would allocate for every value. */
 let measuredDepth = 0;
@@ -30,8 +41,13 @@ function measure(value: Json, depthAllowed: number): number {
   let size = 1;
   let deepest = 0;
   if (Array.isArray(value)) {
-    for (const item of value) {
-      size += measure(item, depthAllowed - 1) + 1;
+    const shorter = value.length > MIN_GROWING_LENGTH ? takeShorter(value) : undefined;
+    if (shorter) {
+      size = measure(shorter, depthAllowed);
+      deepest = measuredDepth - 1;
+    }
+    for (let index = shorter?.length ?? 0; index < value.length; index++) {
+      size += measure(value[index] as Json, depthAllowed - 1) + 1;
       if (size === Infinity) return size;
       deepest = Math.max(deepest, measuredDepth);
     }
@@ -43,8 +59,12 @@ function measure(value: Json, depthAllowed: number): number {
     }
   }
   measuredDepth = deepest + 1;
-  if (size >= LARGE_VALUE_SIZE) largeExtents.set(value, { size, depth: measuredDepth });
-  return Math.max(size, 2);
+  if (size < LARGE_VALUE_SIZE) return Math.max(size, 2);
+  largeExtents.set(value, { size, depth: measuredDepth });
+  if (Array.isArray(value) && value.length >= MIN_GROWING_LENGTH) {
+    if (recentLists.push(new WeakRef(value)) > RECENT_LISTS) recentLists.shift();
+  }
+  return size;
 }
 
 /** The length of a value's JSON text, not counting escapes. Only for values whose depth has been checked. */

@@ -190,7 +190,7 @@ export class History {
 function lastAssignments(assignments: Packed[]): Packed[] {
   const assigned = new Set<string>();
   const needed = assignments.toReversed().filter((packed) => {
-    if ("digest" in packed) return true;
+    if ("digest" in packed || "pieces" in packed) return true;
     const names = Object.keys((Array.isArray(packed) ? packed[0] : packed.shell) as JsonObject);
     const isNeeded = names.some((name) => !assigned.has(name));
     for (const name of names) assigned.add(name);

@@ -7,7 +7,7 @@ import type { Database } from "../database.js";
 import { sql } from "../drizzle.js";
 import type { Ref } from "../ids.js";
 import { journalValues } from "../tables/journal.js";
-import type { Packed, Shell } from "./packed.js";
+import type { Joined, Packed, Shell } from "./packed.js";
 
 interface ValueRef extends Ref {
   digest: string;
@@ -37,6 +37,7 @@ export class Unpacker {
   /** A value that is in place costs no promise. */
   unpack(execution: Ref, packed: Packed): Json | Promise<Json> {
     if (Array.isArray(packed)) return packed[0];
+    if ("pieces" in packed) return this.join(execution, packed);
     return "digest" in packed ? this.load(execution, packed.digest) : this.fill(execution, packed);
   }
 
@@ -63,6 +64,11 @@ export class Unpacker {
     const filled = Array.isArray(shell) ? [...shell] : { ...shell };
     for (const [index, [key]] of parts.entries()) setOwn(filled as JsonObject, String(key), values[index] as Json);
     return filled;
+  }
+
+  private async join(execution: Ref, { pieces }: Joined): Promise<Json> {
+    const [beginning, rest] = await Promise.all(pieces.map((piece) => this.unpack(execution, piece)));
+    return (beginning as Json[]).concat(rest as Json[]);
   }
 
   private load({ tenant, id }: Ref, digest: string): Json | Promise<Json> {
