@@ -45,3 +45,8 @@ export function batchedTexts<Query>(database: Database, statement: SQL): (query:
     return groupRows(queries, rows, ([index]) => Number(index)).map((group) => group.map(([, text]) => text as string));
   });
 }
+
+/** A parameter of a prepared statement, cast from the text that it travels as. */
+export function given(name: string, type: string): SQL {
+  return sql`${sql.placeholder(name)}::text::${sql.raw(type)}`;
+}

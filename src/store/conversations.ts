@@ -1,6 +1,7 @@
-import { and, eq, type SQL, sql } from "drizzle-orm";
+import type { SQL } from "drizzle-orm";
 import type { ExecutionMode } from "../engine/records.js";
 import type { Database } from "./database.js";
+import { and, eq, sql } from "./drizzle.js";
 import { conversations } from "./tables/conversations.js";
 import { executions } from "./tables/executions.js";
 

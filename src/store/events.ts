@@ -1,6 +1,6 @@
-import { and, eq, not, sql } from "drizzle-orm";
 import { batchedTexts, QUERIES } from "./batching.js";
 import type { Database } from "./database.js";
+import { and, eq, not, sql } from "./drizzle.js";
 import { events } from "./tables/waits.js";
 
 export interface EventRef {

@@ -1,5 +1,6 @@
-import { and, eq, type SQL } from "drizzle-orm";
+import type { SQL } from "drizzle-orm";
 import type { Database } from "./database.js";
+import { and, eq } from "./drizzle.js";
 import { files } from "./tables/files.js";
 
 function named(tenant: string, digest: string): SQL | undefined {

@@ -1,5 +1,6 @@
-import { type SQL, sql } from "drizzle-orm";
+import { given } from "./batching.js";
 import type { Database, PreparedStatement } from "./database.js";
+import { sql } from "./drizzle.js";
 import { rateLimits, rateSlots } from "./tables/rate-limits.js";
 
 export interface Reservation {
@@ -11,10 +12,6 @@ export interface Reservation {
   /** How many turns are wanted; at most `calls`. */
   count: number;
   now: number;
-}
-
-function given(name: keyof Reservation, type: string): SQL {
-  return sql`${sql.placeholder(name)}::text::${sql.raw(type)}`;
 }
 
 /** The lock on the limit's row makes all processes take their turns one after another. */

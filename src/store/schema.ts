@@ -1,4 +1,5 @@
-import { type PgTimestampBuilderInitial, pgSchema, timestamp } from "drizzle-orm/pg-core";
+import type { PgTimestampBuilderInitial } from "drizzle-orm/pg-core";
+import { pgSchema, timestamp } from "./drizzle.js";
 
 // Users' JSON is kept as text: jsonb refuses NUL and reorders keys.
 // The tables that runs write have no foreign keys, which would cost a lookup and a row lock each.

@@ -1,6 +1,6 @@
-import { and, eq, getTableColumns, sql } from "drizzle-orm";
 import { batched, batchedTexts, groupRows, QUERIES } from "./batching.js";
 import type { Database } from "./database.js";
+import { and, eq, getTableColumns, sql } from "./drizzle.js";
 import type { Execution } from "./executions.js";
 import { type Interaction, interactionIdOf } from "./interaction.js";
 import { waits } from "./tables/waits.js";

@@ -1,4 +1,5 @@
-import { type SQL, sql } from "drizzle-orm";
+import type { SQL } from "drizzle-orm";
+import { sql } from "../drizzle.js";
 
 // Each column of a batch travels as one text, its cells joined by a control character. JSON text never holds one,
 // so neither side has anything to escape. An empty cell is null.

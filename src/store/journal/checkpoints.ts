@@ -1,7 +1,7 @@
-import { and, eq, lt, sql } from "drizzle-orm";
 import type { Json } from "../../values/json.js";
 import { batchedTexts, QUERIES } from "../batching.js";
 import type { Database } from "../database.js";
+import { and, eq, lt, sql } from "../drizzle.js";
 import type { Execution } from "../executions.js";
 import type { Ref } from "../ids.js";
 import { checkpoints, journalValues } from "../tables/journal.js";

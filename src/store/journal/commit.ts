@@ -1,4 +1,5 @@
 import type { SQL } from "drizzle-orm";
+import { given } from "../batching.js";
 import type { Database, PreparedStatement } from "../database.js";
 import { sql } from "../drizzle.js";
 import type { Execution } from "../executions.js";
@@ -96,10 +97,6 @@ function commitStatement(isFull: boolean): SQL {
     on conflict do nothing
   )${isFull ? rarer : sql``}
   select string_agg(id::text, ',') from accepted`;
-}
-
-function given(name: string, type: string): SQL {
-  return sql`${sql.placeholder(name)}::text::${sql.raw(type)}`;
 }
 
 /**

@@ -1,5 +1,5 @@
-import { integer, primaryKey, text, uuid } from "drizzle-orm/pg-core";
 import { EXECUTION_MODES } from "../../engine/records.js";
+import { integer, primaryKey, text, uuid } from "../drizzle.js";
 import { instant, schema } from "../schema.js";
 
 /** Manual runs have conversations of their own, so that trying a workflow changes nothing for its users. */

@@ -1,4 +1,4 @@
-import { primaryKey, text, uuid } from "drizzle-orm/pg-core";
+import { primaryKey, text, uuid } from "../drizzle.js";
 import { instant, schema } from "../schema.js";
 
 export const debugSessions = schema.table(

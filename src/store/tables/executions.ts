@@ -1,6 +1,5 @@
-import { sql } from "drizzle-orm";
-import { index, integer, primaryKey, text, uniqueIndex, uuid } from "drizzle-orm/pg-core";
 import { EXECUTION_MODES, EXECUTION_STATUSES } from "../../engine/records.js";
+import { index, integer, primaryKey, sql, text, uniqueIndex, uuid } from "../drizzle.js";
 import { instant, schema } from "../schema.js";
 
 /** What lists and workers need of a run. Everything else is in its journal. */

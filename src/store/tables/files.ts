@@ -1,4 +1,4 @@
-import { customType, primaryKey, text } from "drizzle-orm/pg-core";
+import { customType, primaryKey, text } from "../drizzle.js";
 import { instant, schema } from "../schema.js";
 
 const bytea = customType<{ data: Uint8Array }>({ dataType: () => "bytea" });

@@ -1,4 +1,4 @@
-import { integer, primaryKey, text, uuid } from "drizzle-orm/pg-core";
+import { integer, primaryKey, text, uuid } from "../drizzle.js";
 import { schema } from "../schema.js";
 
 /** Each row is a chunk of consecutive records. `lastSeq` and `position` are those of its last. */

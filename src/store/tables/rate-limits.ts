@@ -1,4 +1,4 @@
-import { bigint, doublePrecision, integer, primaryKey, text } from "drizzle-orm/pg-core";
+import { bigint, doublePrecision, integer, primaryKey, text } from "../drizzle.js";
 import { schema } from "../schema.js";
 
 // A limit of N calls a period has N slots, taken in turn. A slot is free again one period after its last call, so no

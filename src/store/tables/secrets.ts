@@ -1,4 +1,4 @@
-import { primaryKey, text } from "drizzle-orm/pg-core";
+import { primaryKey, text } from "../drizzle.js";
 import { instant, schema } from "../schema.js";
 
 export const secrets = schema.table(

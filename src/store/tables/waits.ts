@@ -1,5 +1,4 @@
-import { sql } from "drizzle-orm";
-import { boolean, index, integer, primaryKey, text, uuid } from "drizzle-orm/pg-core";
+import { boolean, index, integer, primaryKey, sql, text, uuid } from "../drizzle.js";
 import { instant, schema } from "../schema.js";
 
 /** What node runs wait for at the moment. The commits that begin and end a wait keep it up to date. */

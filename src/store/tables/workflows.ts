@@ -1,5 +1,4 @@
-import { sql } from "drizzle-orm";
-import { foreignKey, integer, primaryKey, text, uniqueIndex, uuid } from "drizzle-orm/pg-core";
+import { foreignKey, integer, primaryKey, sql, text, uniqueIndex, uuid } from "../drizzle.js";
 import { instant, schema } from "../schema.js";
 
 export const workflows = schema.table(
