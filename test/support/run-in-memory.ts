@@ -1,7 +1,10 @@
 import { createHttpClient } from "../../src/adapters/http/guarded-client.js";
+import type { Files } from "../../src/graph/files.js";
 import type { NodeType } from "../../src/graph/node-type.js";
 import type { NodeRun } from "../../src/runtime/history/node-run.js";
-import { runOnce } from "../../src/runtime/run-once.js";
+import { LocalRuns } from "../../src/runtime/local/local-runs.js";
+import { memoryFiles } from "../../src/runtime/local/memory-stores.js";
+import { filesOf } from "../../src/runtime/services/files.js";
 import type { Json } from "../../src/values/json.js";
 import { DEFAULT_LIMITS, type Limits } from "../../src/values/limits.js";
 import { planOf } from "./graph.js";
@@ -11,7 +14,13 @@ export interface RunOptions {
   limits?: Partial<Limits>;
   secrets?: Record<string, string>;
   signal?: AbortSignal;
+  /** Where the run's files are; `newFiles()` by default. */
+  files?: Files;
 }
+
+export const newFiles = (limits = DEFAULT_LIMITS) => filesOf(memoryFiles(), "", limits);
+
+const unavailable = () => Promise.reject(new Error("This needs a runtime with a database."));
 
 /** Runs a document to its end with no database. `fates` has each node's status, or the reason for its skip. */
 export async function run(document: unknown, input: Json = null, options: RunOptions = {}) {
@@ -20,19 +29,24 @@ export async function run(document: unknown, input: Json = null, options: RunOpt
   const runs: Record<string, NodeRun> = {};
   const fates: Record<string, string> = {};
   try {
-    const { status, output, error } = await runOnce({
-      plan: planOf(document, options.nodeTypes),
-      input,
+    const local = new LocalRuns({
       limits,
       http,
-      secrets: new Map(Object.entries(options.secrets ?? {})),
-      signal: options.signal,
+      files: options.files ?? newFiles(limits),
+      findWorkflow: unavailable,
+      obtain: unavailable,
       onEvent(event) {
         if (event.type !== "NodeExecuteAfter") return;
         runs[event.nodeId] = event.nodeRun;
         fates[event.nodeId] = event.nodeRun.skipReason ?? event.status;
       },
     });
+    const secrets = new Map(Object.entries(options.secrets ?? {}));
+    const { status, output, error } = await local.run(
+      { plan: planOf(document, options.nodeTypes), secrets },
+      input,
+      options.signal,
+    );
     return { status, output, error, runs, fates };
   } finally {
     await http.close();
