@@ -94,6 +94,8 @@ export interface NodeContext<Config> {
   breakLoop(): void;
   /** Masks a credential that the node came by, such as a token, in all that leaves this attempt. */
   hide(secret: string): void;
+  /** Stops the clock of `timeoutMs` until that settles, for a wait that is not the node's own doing. */
+  untimed<Value>(wait: Promise<Value>): Promise<Value>;
   log(line: string): void;
 }
 

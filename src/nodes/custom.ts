@@ -110,6 +110,7 @@ function withCopies(context: Context): Context {
     enter: (rounds) => context.enter(toOutput(rounds) as Rounds),
     breakLoop: () => context.breakLoop(),
     hide: (secret) => context.hide(secret),
+    untimed: (wait) => context.untimed(Promise.resolve(wait)),
     log: (line) => context.log(String(line)),
   };
 }

@@ -120,13 +120,26 @@ export class Attempt {
     );
     const timeoutMs = task.node.written.timeoutMs ?? task.node.type.timeoutMs;
     if (timeoutMs !== undefined) {
-      this.timer = setTimeout(() => {
+      this.startClock(context, timeoutMs, () => {
         const error = new NodeError("node.timeout", `The node took longer than ${timeoutMs} ms.`, { retryable: true });
         context.cancellation.abort(error);
         settle(() => this.fail(error));
-      }, timeoutMs);
+      });
     }
     return undefined;
+  }
+
+  /** Calls `onTimeout` once that much time has passed outside the node's untimed waits. */
+  private startClock(context: AttemptContext, timeoutMs: number, onTimeout: () => void): void {
+    let leftMs = timeoutMs;
+    let runningSince: number | undefined;
+    context.onUntimed = (): void => {
+      clearTimeout(this.timer);
+      if (runningSince !== undefined) leftMs -= now() - runningSince;
+      runningSince = context.untimedWaits > 0 || this.isOver ? undefined : now();
+      if (runningSince !== undefined) this.timer = setTimeout(onTimeout, Math.max(0, Math.ceil(leftMs)));
+    };
+    context.onUntimed();
   }
 
   /** Aborts the node. Whatever it gives afterwards is dropped. */

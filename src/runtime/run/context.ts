@@ -27,6 +27,9 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
   wait: { wait: Wait; expiresMs: number | undefined } | undefined;
   rounds: Rounds | undefined;
   logs: string[] | undefined;
+  /** The timeout's clock stands still while this is above 0. `onUntimed` hears of each change. */
+  untimedWaits = 0;
+  onUntimed: (() => void) | undefined;
   private abortState: AttemptAbort | undefined;
 
   private readonly state: ExecutionState;
@@ -167,6 +170,15 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
 
   hide(secret: string): void {
     this.masker = new Masker([...(this.masker?.secrets ?? []), secret]);
+  }
+
+  untimed<Value>(wait: Promise<Value>): Promise<Value> {
+    this.untimedWaits += 1;
+    this.onUntimed?.();
+    return wait.finally(() => {
+      this.untimedWaits -= 1;
+      this.onUntimed?.();
+    });
   }
 
   log(line: string): void {
