@@ -3,6 +3,7 @@ import { NodeError } from "../../errors/node-error.js";
 import { isTemplate } from "../../expression/template.js";
 import { checkFields, fieldsSchema } from "../../graph/fields.js";
 import { defineNode } from "../../graph/node-type.js";
+import { checkTriggers, triggersSchema } from "../triggers/triggers.js";
 
 export const startNode = defineNode({
   name: "start",
@@ -11,6 +12,7 @@ export const startNode = defineNode({
     "or any JSON as it came if none are declared. Its `trigger` port carries `$trigger`.",
   config: z.strictObject({
     inputs: fieldsSchema.optional().meta({ template: "literal", description: "The fields of the input." }),
+    triggers: triggersSchema.optional().describe("What starts a run by itself, while this version is published."),
   }),
   ports(config) {
     const fields = fieldsSchema.safeParse(config.inputs).data;
@@ -19,7 +21,8 @@ export const startNode = defineNode({
   check(config) {
     const fields = fieldsSchema.safeParse(config.inputs).data ?? [];
     const fixed = fields.filter((field) => field.default !== undefined && !isTemplate(JSON.stringify(field.default)));
-    return checkFields(fixed, null).problems.map((problem) => `the default of ${problem}.`);
+    const problems = checkFields(fixed, null).problems.map((problem) => `the default of ${problem}.`);
+    return [...problems, ...checkTriggers(config.triggers, fields)];
   },
   run({ config: { inputs }, input }) {
     if (!inputs?.length) return input;
