@@ -1,4 +1,6 @@
 import type { NodeType } from "../graph/node-type.js";
+import { codeNode } from "./data/code.js";
+import { listNode } from "./data/list.js";
 import { setNode } from "./data/set.js";
 import { templateNode } from "./data/template.js";
 import { variableNode } from "./data/variable.js";
@@ -37,4 +39,6 @@ export const BUILT_IN_NODES: readonly NodeType[] = [
   humanInputNode,
   waitEventNode,
   httpNode,
+  codeNode,
+  listNode,
 ];
