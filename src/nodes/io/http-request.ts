@@ -4,10 +4,13 @@ import { isHttpUrl } from "../../adapters/http/redirects.js";
 import { NodeError } from "../../errors/node-error.js";
 import type { HttpRequest } from "../../graph/http-client.js";
 import type { NodeContext } from "../../graph/node-type.js";
-import { type JsonObject, setOwn } from "../../values/json.js";
-import type { Fields, HttpConfig } from "./http-config.js";
+import { isObject, type JsonObject, setOwn } from "../../values/json.js";
+import type { Fields, FormFields, HttpConfig } from "./http-config.js";
 
-const BODY_FIELDS = ["json", "form", "text"];
+export const USER_AGENT = "Stepgraph";
+
+const BODY_FIELDS = ["json", "form", "text", "file"];
+const MULTIPART = /^multipart\/form-data/i;
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const HEADER_VALUE = /^[\t\x20-\x7e\x80-\xff]*$/;
 
@@ -29,18 +32,33 @@ export function checkRequest({ url, method }: JsonObject, isSet: (field: string)
   return problems;
 }
 
-/** Throws `http.request` for a config that makes no valid request. */
-export function buildRequest({ config, idempotencyKey, cancellation }: NodeContext<HttpConfig>): HttpRequest {
+/** Whether the body is a file or multipart, which take time to put together. */
+export function isUpload({ file, form, headers }: HttpConfig): boolean {
+  return file !== undefined || (form !== undefined && isMultipart(form, headers));
+}
+
+function isMultipart(form: FormFields, headers: Fields = {}): boolean {
+  const isAskedFor = ([name, value]: [string, unknown]): boolean =>
+    name.toLowerCase() === "content-type" && MULTIPART.test(String(value));
+  return Object.values(form).flat().some(isObject) || Object.entries(headers).some(isAskedFor);
+}
+
+/** Throws `http.request` for a config that makes no valid request. An upload's body is left to `loadBody`. */
+export function buildRequest(
+  { config, idempotencyKey, cancellation }: NodeContext<HttpConfig>,
+  uploads: boolean,
+): HttpRequest {
   const url = parseUrl(config.url);
   if (url === undefined) throw new NodeError("http.request", BAD_URL);
   if (config.query !== undefined) addQuery(url, config.query);
 
-  const headers: HttpRequest["headers"] = { "user-agent": "Stepgraph", accept: "application/json, */*;q=0.8" };
+  const headers: HttpRequest["headers"] = { "user-agent": USER_AGENT, accept: "application/json, */*;q=0.8" };
   const request: HttpRequest = { url, method: "GET", headers, body: undefined, signal: cancellation };
-  setBody(request, config);
-  const method = config.method?.toUpperCase() ?? (request.body === undefined ? "GET" : "POST");
+  if (!uploads) setBody(request, config);
+  const hasBody = uploads || request.body !== undefined;
+  const method = config.method?.toUpperCase() ?? (hasBody ? "POST" : "GET");
   request.method = method;
-  if (request.body !== undefined && forbidsBody(method)) throw notSent(request, bodyRefusal(method));
+  if (hasBody && forbidsBody(method)) throw notSent(request, bodyRefusal(method));
 
   if (method === "POST" || method === "PATCH") headers["idempotency-key"] = idempotencyKey;
   if (url.username !== "" || url.password !== "") moveCredentialsToHeader(request);
@@ -49,7 +67,7 @@ export function buildRequest({ config, idempotencyKey, cancellation }: NodeConte
   return request;
 }
 
-function parseUrl(text: string): URL | undefined {
+export function parseUrl(text: string): URL | undefined {
   const url = URL.parse(text);
   return url !== null && isHttpUrl(url) ? url : undefined;
 }
@@ -62,7 +80,7 @@ function bodyRefusal(method: string): string {
   return `A ${method} request can't have a body: use "query" for its values, or another "method".`;
 }
 
-function notSent(request: HttpRequest, reason: string): NodeError {
+export function notSent(request: HttpRequest, reason: string): NodeError {
   return new NodeError("http.request", `${describeRequest(request)} was not sent. ${reason}`);
 }
 
@@ -71,7 +89,7 @@ function setBody(request: HttpRequest, { json, form, text }: HttpConfig): void {
     request.body = JSON.stringify(json);
     request.headers["content-type"] = "application/json";
   } else if (form !== undefined) {
-    request.body = encodeFields(form);
+    request.body = encodeFields(form as Fields);
     request.headers["content-type"] = "application/x-www-form-urlencoded";
   } else if (text !== undefined) {
     request.body = text;
@@ -98,14 +116,17 @@ function textsOf(value: Fields[string]): string[] {
   return (Array.isArray(value) ? value : [value]).filter((item) => item !== null).map(String);
 }
 
+export function basicCredentials(username: string, password: string): string {
+  return Buffer.from(`${username}:${password}`).toString("base64");
+}
+
 function moveCredentialsToHeader({ url, headers }: HttpRequest): void {
-  const credentials = `${percentDecode(url.username)}:${percentDecode(url.password)}`;
-  headers.authorization = `Basic ${Buffer.from(credentials).toString("base64")}`;
+  headers.authorization = `Basic ${basicCredentials(percentDecode(url.username), percentDecode(url.password))}`;
   url.username = "";
   url.password = "";
 }
 
-function setHeaders(request: HttpRequest, headers: Fields): void {
+export function setHeaders(request: HttpRequest, headers: Fields): void {
   for (const [written, value] of Object.entries(headers)) {
     const texts = textsOf(value);
     if (texts.length === 0) continue;

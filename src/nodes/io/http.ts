@@ -1,13 +1,15 @@
 import { defineNode } from "../../graph/node-type.js";
+import { sendWithAuth } from "./http-auth.js";
 import { httpConfig } from "./http-config.js";
-import { readBody } from "./http-reply.js";
-import { buildRequest, checkRequest } from "./http-request.js";
+import { readBody, storeBody } from "./http-reply.js";
+import { buildRequest, checkRequest, isUpload } from "./http-request.js";
 import { statusFailure } from "./http-status.js";
+import { loadBody } from "./http-upload.js";
 
 export const httpNode = defineNode({
   name: "http",
   description:
-    "Calls a URL and gives the reply as `{ status, headers, body }`, with JSON parsed. " +
+    "Calls a URL and gives the reply as `{ status, headers, body }`, with JSON parsed and a file stored. " +
     "POST and PATCH carry an `Idempotency-Key` that stays the same across retries and crashes.",
   config: httpConfig,
   sideEffects: true,
@@ -22,10 +24,14 @@ export const httpNode = defineNode({
   }),
   check: checkRequest,
   async run(context) {
-    const request = buildRequest(context);
-    const reply = await context.http.request(request);
-    const body = readBody(request, reply);
-    if (reply.status >= 400 && !context.config.allowErrorStatus) throw statusFailure(request, reply, body);
+    const { auth, readAs, allowErrorStatus } = context.config;
+    const uploads = isUpload(context.config);
+    const request = buildRequest(context, uploads);
+    if (uploads) await loadBody(context, request);
+    const reply = await (auth === undefined ? context.http.request(request) : sendWithAuth(context, request, auth));
+    const value = readBody(request, reply, readAs);
+    const body = value === undefined ? await storeBody(context.files, request, reply) : value;
+    if (reply.status >= 400 && !allowErrorStatus) throw statusFailure(request, reply, body);
     return { status: reply.status, headers: reply.headers, body };
   },
 });

@@ -37,7 +37,7 @@ describe("a body", () => {
     ["text/plain", "a\0b", "a\0b"],
     ["application/jsonl", "1\n2\n", "1\n2\n"],
     ["application/x-ndjson", "1\n2\n", "1\n2\n"],
-    ["application/octet-stream", "a;größe", "a;größe"],
+    ["application/x-yaml", "a: größe", "a: größe"],
     [undefined, "größe", "größe"],
     ["text/csv; charset=windows-1252", [0x80, 0x93, 0xe9], "€“é"],
     ['text/html;charset="Windows-1251"', [0xc4, 0xe0], "Да"],
@@ -54,8 +54,8 @@ describe("a body", () => {
     ["text/plain", [0x67, 0xf6], "can't be read as UTF-8 text"],
     ["text/plain; charset=unheard-of", "hi", "can't be read as unheard-of text"],
     ["application/json", "<html>", "claims to be JSON and is not"],
-  ])("of type %s, %j, fails rather than be garbled", async (type, sent, words) => {
-    await expect(answered(typed(type, sent))).rejects.toMatchObject({
+  ])("of type %s, %j, fails as a value rather than be garbled", async (type, sent, words) => {
+    await expect(answered(typed(type, sent), { readAs: "value" })).rejects.toMatchObject({
       code: "http.reply",
       retryable: false,
       message: expect.stringContaining(words),
