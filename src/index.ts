@@ -1,12 +1,33 @@
 import type { Stepgraph, StepgraphOptions } from "./library/stepgraph.js";
 
 export { z } from "zod";
-export type { ExecutionFailure, ExecutionMode, ExecutionStatus, SkipReason } from "./engine/records.js";
+export type { ExecutionMode, ExecutionStatus, SkipReason } from "./engine/records.js";
 export { NodeError, type NodeErrorOptions } from "./errors/node-error.js";
 export { type ErrorCode, StepgraphError } from "./errors/stepgraph-error.js";
+export type { Container, Rounds, RoundsSummary } from "./graph/container.js";
+export type { DataType } from "./graph/data-type.js";
 export type { Diagnostic, DiagnosticCode } from "./graph/diagnostic.js";
+export { type FileReference, type Files, isFileReference } from "./graph/files.js";
 export type { Cancellation, HttpClient, HttpReply, HttpRequest } from "./graph/http-client.js";
-export { defineNode, jsonField, type NodeContext, type NodePorts, type NodeType } from "./graph/node-type.js";
+export {
+  deferredCondition,
+  defineNode,
+  jsonField,
+  listField,
+  type NodeContext,
+  type NodePorts,
+  type NodeType,
+  type OutputField,
+} from "./graph/node-type.js";
+export type {
+  AwaitedChild,
+  AwaitedEvent,
+  ChildOutcome,
+  Question as AwaitedAnswer,
+  Resumption,
+  Wait,
+} from "./graph/wait.js";
+export type { ConversationCalls } from "./library/conversations.js";
 export type { DebugCalls, StepOptions } from "./library/debug.js";
 export {
   InvalidDocumentError,
@@ -15,6 +36,8 @@ export {
   type WorkflowNode,
 } from "./library/documents.js";
 export type { EventOptions, ExecutionCalls, StartOptions } from "./library/executions.js";
+export type { FileCalls } from "./library/files.js";
+export type { AnswerOptions, QuestionCalls } from "./library/questions.js";
 export type * from "./library/results.js";
 export type { SecretCalls } from "./library/secrets.js";
 export type { SaveOptions, WorkflowCalls } from "./library/workflows.js";

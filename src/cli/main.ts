@@ -3,6 +3,7 @@ import { createRequire } from "node:module";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import { EXIT, exitCodeOf } from "./exit-code.js";
+import type { FileFlag } from "./input-files.js";
 import type { RunFlags } from "./run.js";
 import type { ServeFlags } from "./serve.js";
 import { exit, printableLines, printLines, watchOutput } from "./terminal.js";
@@ -23,6 +24,12 @@ function parseHost(text: string): string {
 
 function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
+}
+
+function collectFile(text: string, earlier: FileFlag[] = []): FileFlag[] {
+  const [, name, path] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (name !== undefined && path !== undefined) return [...earlier, { name, path }];
+  throw new InvalidArgumentError("Write the input's name and the file's path, as in sheet=orders.xlsx.");
 }
 
 const nodesOption = new Option("--nodes <file>", "a module that adds node types; repeatable").argParser(collect);
@@ -50,6 +57,8 @@ program
   .argument("<file>", "the workflow")
   .addOption(new Option("--input <json>", "the input").conflicts("inputFile"))
   .option("--input-file <file>", "a file that holds the input, or - for standard input")
+  .option("--file <name=path>", "a file for the input of that name; repeatable", collectFile)
+  .option("--out <folder>", "where the files in the output are written (default: output)")
   .addOption(nodesOption)
   .option("--data <folder>", "where $secrets are read from, without DATABASE_URL (default: .stepgraph)")
   .action(async (file: string, flags: RunFlags) => exit(await (await import("./run.js")).run(file, flags)));

@@ -1,14 +1,34 @@
-import type { Ended } from "../engine/records.js";
+import type { Ended, Iteration } from "../engine/records.js";
 import { quote } from "../graph/diagnostic.js";
-import type { Plan } from "../graph/plan.js";
+import type { Plan, PlanNode } from "../graph/plan.js";
 import type { ExecutionEvent } from "../runtime/history/events.js";
-import type { NodeRun } from "../runtime/history/node-run.js";
+import type { NodeRun, NodeRunStatus } from "../runtime/history/node-run.js";
 import { printLines } from "./terminal.js";
 
 const MAX_COLUMN_WIDTH = 24;
+/** Of a node that runs many times, so many runs get a line, and so many failures. The rest are counted. */
+const SHOWN_RUNS = 3;
+const SHOWN_FAILURES = 10;
+/** Counts come at this interval or, in a long run, each time that it has grown by a tenth. */
+const COUNT_INTERVAL_MS = 2000;
+
+interface Tally {
+  name: string;
+  begun: number;
+  ended: number;
+  byStatus: Map<NodeRunStatus, number>;
+}
 
 function formatDuration(ms: number): string {
   return ms < 1000 ? `${ms.toFixed(1)} ms` : `${(ms / 1000).toFixed(1)} s`;
+}
+
+function formatCount(count: number): string {
+  return count.toLocaleString("en-US");
+}
+
+function formatRounds(iteration: Iteration): string {
+  return iteration.map((index) => `[${index}]`).join("");
 }
 
 function describeOutcome({ status, skipReason, attempts, durationMs, error }: NodeRun): string {
@@ -18,50 +38,120 @@ function describeOutcome({ status, skipReason, attempts, durationMs, error }: No
   return `${status.toLowerCase()} in ${formatDuration(durationMs ?? 0)}${tries}${reason}`;
 }
 
+function describeTally({ ended, byStatus }: Tally): string {
+  const counts = [...byStatus].map(([status, count]) => `${formatCount(count)} ${status.toLowerCase()}`);
+  return `${formatCount(ended)} runs in all: ${counts.join(", ")}`;
+}
+
 /** Tells of a run on standard error: a line when a node ends, and one before for a node that takes a while. */
 export class Progress {
-  private readonly width: number;
+  private width: number;
   private readonly startedAt = performance.now();
+  private countedAt = this.startedAt;
   private lines: string[] = [];
   private readonly running = new Set<string>();
+  private readonly tallies = new Map<PlanNode, Tally>();
+  /** Those that have had runs without a line since the last count. */
+  private readonly uncounted = new Set<Tally>();
   private isScheduled = false;
+  private isHeld = false;
 
-  constructor({ nodes }: Plan) {
-    const longest = nodes.reduce((width, { id }) => Math.max(width, id.length), 0);
+  constructor(
+    { nodes }: Plan,
+    /** The file of a sub-workflow. */
+    private readonly fileOf: (plan: Plan) => string | undefined,
+  ) {
+    const longest = nodes.reduce((width, { id, containers }) => Math.max(width, id.length + containers.length * 3), 0);
     this.width = Math.min(longest, MAX_COLUMN_WIDTH);
   }
 
-  see(event: ExecutionEvent): void {
-    if (event.type === "NodeExecuteBefore") {
-      this.running.add(event.nodeId);
-    } else if (event.type === "NodeExecuteAfter") {
-      this.running.delete(event.nodeId);
-      for (const line of event.nodeRun.logs) this.add(event.nodeId, `log: ${line}`);
-      this.add(event.nodeId, describeOutcome(event.nodeRun));
-    }
+  /** Such as `check`, `check[4]` in a loop, or `child.json/check` in a sub-workflow. */
+  labelOf(plan: Plan, nodeId: string, iteration: Iteration = []): string {
+    const file = this.fileOf(plan);
+    return `${file === undefined ? "" : `${file}/`}${nodeId}${formatRounds(iteration)}`;
+  }
+
+  see(event: ExecutionEvent, plan: Plan): void {
+    if (event.type !== "NodeExecuteBefore" && event.type !== "NodeExecuteAfter") return;
+    const tally = this.tallyOf(plan, event.nodeId);
+    const label = tally.name + formatRounds(event.iteration);
+    if (event.type === "NodeExecuteAfter") this.noteEnd(tally, label, event.nodeRun);
+    else if (++tally.begun <= SHOWN_RUNS) this.running.add(label);
     // Events come a commit at a time. A node that began and ended in the same one needs no line for its start.
     if (!this.isScheduled) queueMicrotask(() => this.flush());
     this.isScheduled = true;
   }
 
-  end({ status, error }: Ended): void {
-    const where = error?.nodeId ? ` at node ${quote(error.nodeId)}` : "";
-    const reason = error ? `: ${error.code}: ${error.message}` : ".";
-    const took = formatDuration(performance.now() - this.startedAt);
-    const outcome = status === "STOPPED" ? "was stopped" : status.toLowerCase();
-    this.lines.push(`The run ${outcome}${where} after ${took}${reason}`);
+  /** Keeps lines back while a person types. */
+  hold(): void {
+    this.flush();
+    this.isHeld = true;
+  }
+
+  release(): void {
+    this.isHeld = false;
     this.flush();
   }
 
-  private add(nodeId: string, text: string): void {
-    this.lines.push(`${nodeId.padEnd(this.width)}  ${text}`);
+  /** `cause` stands in for the last line, where the command itself stopped the run. */
+  end({ status, error }: Ended, cause?: string): void {
+    for (const tally of this.tallies.values()) if (tally.ended > SHOWN_RUNS) this.add(tally.name, describeTally(tally));
+    this.uncounted.clear();
+    const where = error?.nodeId ? ` at node ${quote(error.nodeId)}${formatRounds(error.iteration ?? [])}` : "";
+    const reason = error ? `: ${error.code}: ${error.message}` : ".";
+    const took = formatDuration(performance.now() - this.startedAt);
+    const outcome = status === "STOPPED" ? "was stopped" : status.toLowerCase();
+    this.lines.push(cause ?? `The run ${outcome}${where} after ${took}${reason}`);
+    this.release();
+  }
+
+  private tallyOf(plan: Plan, nodeId: string): Tally {
+    const node = plan.nodesById.get(nodeId) as PlanNode;
+    const tally = this.tallies.get(node) ?? {
+      name: this.labelOf(plan, nodeId),
+      begun: 0,
+      ended: 0,
+      byStatus: new Map(),
+    };
+    this.tallies.set(node, tally);
+    return tally;
+  }
+
+  private noteEnd(tally: Tally, label: string, run: NodeRun): void {
+    const alike = (tally.byStatus.get(run.status) ?? 0) + 1;
+    tally.byStatus.set(run.status, alike);
+    tally.ended++;
+    this.running.delete(label);
+    if (tally.ended > SHOWN_RUNS && (run.status !== "FAILED" || alike > SHOWN_FAILURES)) {
+      this.uncounted.add(tally);
+      return;
+    }
+    for (const line of run.logs) this.add(label, `log: ${line}`);
+    this.add(label, describeOutcome(run));
+  }
+
+  private add(label: string, text: string): void {
+    this.width = Math.max(this.width, Math.min(label.length, MAX_COLUMN_WIDTH));
+    this.lines.push(`${label.padEnd(this.width)}  ${text}`);
+  }
+
+  private addCounts(): void {
+    const now = performance.now();
+    if (this.uncounted.size === 0 || now - this.countedAt < Math.max(COUNT_INTERVAL_MS, (now - this.startedAt) / 10))
+      return;
+    const counts = [...this.uncounted].map(({ name, ended }) => `${name} ${formatCount(ended)}`);
+    this.lines.push(`Runs after ${formatDuration(now - this.startedAt)}: ${counts.join("; ")}`);
+    this.uncounted.clear();
+    this.countedAt = now;
   }
 
   private flush(): void {
-    for (const nodeId of this.running) this.add(nodeId, "running");
+    this.isScheduled = false;
+    if (this.isHeld) return;
+    for (const label of this.running) this.add(label, "running");
+    this.addCounts();
     printLines(process.stderr, this.lines);
     this.running.clear();
     this.lines = [];
-    this.isScheduled = false;
   }
 }

@@ -19,7 +19,7 @@ export function unreadable(path: string, error: unknown): StepgraphError {
 }
 
 /** Undefined as soon as there are too many. */
-async function readBytes(path: string, maxBytes: number): Promise<Buffer | undefined> {
+export async function readBytes(path: string, maxBytes: number): Promise<Buffer | undefined> {
   const chunks: Buffer[] = [];
   let size = 0;
   try {

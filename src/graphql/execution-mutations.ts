@@ -7,7 +7,7 @@ const StartInput = builder.inputType("StartExecutionInput", {
     workflowId: t.id({ description: "The workflow's id.", required: true }),
     input: t.field({ description: "Checked against the inputs that its `start` node declares.", type: "JSON" }),
     mode: t.field({ description: "PRODUCTION or MANUAL.", type: ModeEnum, defaultValue: "PRODUCTION" }),
-    waitMs: t.int({ description: "How long to wait for its end. It runs on when the time is up." }),
+    waitMs: t.int({ description: "How long to wait for its end or an open question. It runs on when the time is up." }),
     conversationId: t.string({
       description: "Runs of one workflow with the same id go one at a time, and share its conversation variables.",
     }),
@@ -34,7 +34,8 @@ builder.mutationFields((t) => ({
       }),
   }),
   stopExecution: t.field({
-    description: "Aborts its calls in flight and answers once it is STOPPED. One that has ended is answered as it is.",
+    description:
+      "Aborts its calls in flight, stops its sub-workflows, and answers once it is STOPPED. One that has ended is answered as it is.",
     type: ExecutionType,
     args: { id: t.arg.id({ description: "The execution's id.", required: true }) },
     resolve: (_, { id }, { runtime, caller }) => runtime.executions.stop({ tenant: caller.tenant, id }),

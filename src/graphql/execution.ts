@@ -54,6 +54,15 @@ export const ExecutionType = builder.objectRef<Execution>("Execution").implement
     }),
     mode: t.expose("mode", { description: "How it was started.", type: ModeEnum }),
     status: t.expose("status", { description: "How far it has come.", type: StatusEnum }),
+    trigger: t.field({
+      description: "`$trigger`: how it began, as an object with a `type`, such as `api`, `webhook` or `subworkflow`.",
+      type: "JSON",
+      resolve: (execution, _, { runtime }) => runtime.history.trigger(execution),
+    }),
+    conversationId: t.exposeString("conversationId", {
+      description: "The conversation of which it is a turn, if any.",
+      nullable: true,
+    }),
     input: t.field({
       description: "The input, as it was given.",
       type: "JSON",
@@ -84,7 +93,7 @@ export const ExecutionType = builder.objectRef<Execution>("Execution").implement
       resolve: (execution, filter, { runtime }) => runtime.history.nodeRuns(execution, filter),
     }),
     edgeStates: t.field({
-      description: "What became of each edge, in the document's order.",
+      description: "What became of each edge, in the document's order. One in a loop shows its source's last round.",
       type: [EdgeStateType],
       resolve: (execution, _, { runtime }) => runtime.history.edgeStates(execution),
     }),
@@ -94,11 +103,22 @@ export const ExecutionType = builder.objectRef<Execution>("Execution").implement
   }),
 });
 
-const ExecutionConnectionType = connectionOf(ExecutionType);
+builder.objectField(ExecutionType, "parent", (t) =>
+  t.field({
+    description: "The execution whose `subworkflow` node started it, if one did.",
+    type: ExecutionType,
+    nullable: true,
+    resolve: ({ tenant, parent }, _, { runtime }) =>
+      parent && runtime.executions.find({ tenant, id: parent.ancestors.at(-1) as string }),
+  }),
+);
+
+export const ExecutionConnectionType = connectionOf(ExecutionType);
 
 const listArgs = builder.args((t) => ({
   ...pageArgs,
   status: t.field({ description: "Only those with one of these statuses.", type: [StatusEnum] }),
+  conversationId: t.string({ description: "Only those of one workflow that were given this id, in any mode." }),
 }));
 
 builder.objectField(WorkflowType, "executions", (t) =>

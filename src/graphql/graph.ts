@@ -17,7 +17,7 @@ const JoinEnum = describedEnum<Option<"join">>(
 );
 
 const OnErrorEnum = describedEnum<Option<"onError">>("WorkflowNodeOnError", "What follows a node's last failure.", {
-  fail: "The execution fails.",
+  fail: "The execution fails or, inside a container, the round.",
   port: "The node takes its `error` port.",
   continue: "The node takes its `output` port with its `fallback`.",
 });
@@ -47,6 +47,18 @@ const RetryType = builder.objectRef<Option<"retry">>("WorkflowNodeRetry").implem
   }),
 });
 
+const RateLimitType = builder.objectRef<Option<"rateLimit">>("WorkflowNodeRateLimit").implement({
+  description: "How often a node's attempts may start, over all executions.",
+  fields: (t) => ({
+    name: t.exposeString("name", {
+      description: "Nodes with the same name share the limit, across workflows. Null where it is the node's own.",
+      nullable: true,
+    }),
+    calls: t.exposeInt("calls", { description: "The most attempts in any period." }),
+    periodMs: t.exposeFloat("periodMs", { description: "The length of the period." }),
+  }),
+});
+
 export const GraphNodeType = builder.objectRef<PlanNode>("WorkflowNode").implement({
   description: "A node of one version's graph.",
   fields: (t) => ({
@@ -57,6 +69,11 @@ export const GraphNodeType = builder.objectRef<PlanNode>("WorkflowNode").impleme
     label: t.string({
       description: "Its name for people; its id by default.",
       resolve: ({ written }) => written.label ?? written.id,
+    }),
+    parentId: t.id({
+      description: "The `nodeId` of the container in whose body it lies; null at the top level.",
+      nullable: true,
+      resolve: ({ written }) => written.parentId,
     }),
     position: t.field({
       description: "Null unless the document places it.",
@@ -93,6 +110,12 @@ export const GraphNodeType = builder.objectRef<PlanNode>("WorkflowNode").impleme
       type: RetryType,
       nullable: true,
       resolve: ({ written }) => written.retry,
+    }),
+    rateLimit: t.field({
+      description: "Null if it has none.",
+      type: RateLimitType,
+      nullable: true,
+      resolve: ({ written }) => written.rateLimit,
     }),
     onError: t.field({
       description: "What follows its last failure.",

@@ -7,19 +7,19 @@ import { describedEnum } from "./enums.js";
 export const ITERATION = "Indexes of the enclosing loops, outermost first; empty at the top level.";
 
 export const NodeRunStatusEnum = describedEnum<NodeRunStatus>("NodeRunStatus", "How far a node run has come.", {
-  RUNNING: "An attempt is in flight.",
-  WAITING: "It waits for a timer, or for its next attempt.",
+  RUNNING: "An attempt is in flight, or a container has rounds open.",
+  WAITING: "It waits for a timer, a person, an event, a sub-workflow, its rate limit or its next attempt.",
   SUCCEEDED: "It gave an output.",
   FAILED: "Its last attempt failed. The execution goes on if the node's `onError` says so.",
   SKIPPED: "It did not run; `skipReason` says why.",
-  STOPPED: "The execution ended while it was running or waiting.",
+  STOPPED: "The execution, or its round, ended while it was running or waiting.",
 });
 
 const SkipReasonEnum = describedEnum<SkipReason>("NodeSkipReason", "Why a node did not run.", {
   BRANCH_NOT_TAKEN: "A node before it took another port, or an edge's condition was false.",
   UPSTREAM_FAILED: "A node before it failed.",
   UPSTREAM_NOT_RUN: "It is disabled, nothing starts it, or the nodes before it were skipped.",
-  EXECUTION_ENDED: "The execution failed or was stopped first.",
+  EXECUTION_ENDED: "The execution, or its round, failed or was stopped first.",
 });
 
 const OriginEnum = describedEnum<OutputOrigin>("NodeOutputOrigin", "Where a node run's output came from.", {
@@ -34,14 +34,19 @@ export const FailureType = builder.objectRef<ExecutionFailure>("ExecutionError")
     code: t.exposeString("code", { description: "The kind of failure, such as `http.status`. Codes are stable." }),
     message: t.exposeString("message", { description: "What went wrong, with secrets masked." }),
     nodeId: t.exposeID("nodeId", {
-      description: "The node that failed; null for a timeout of the whole execution.",
+      description:
+        "The node that failed, which for a container is the one inside it; null for a timeout of the whole execution.",
       nullable: true,
+    }),
+    iteration: t.intList({
+      description: `The round in which that node failed. ${ITERATION}`,
+      resolve: ({ iteration }) => iteration ?? [],
     }),
   }),
 });
 
 export const NodeRunType = builder.objectRef<NodeRun>("NodeRun").implement({
-  description: "What one node did in one execution.",
+  description: "What one node did in one execution or, inside a loop, in one round.",
   fields: (t) => ({
     nodeId: t.exposeID("nodeId", { description: "The node's id in its workflow." }),
     iteration: t.exposeIntList("iteration", { description: ITERATION }),

@@ -1,5 +1,6 @@
 import { type GraphQLSchema, lexicographicSortSchema, printSchema } from "graphql";
 import { builder } from "./builder.js";
+import "./conversation.js";
 import "./debug-session.js";
 import "./diagnostic.js";
 import "./execution.js";

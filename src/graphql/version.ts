@@ -1,9 +1,25 @@
+import type { WorkflowDocument } from "../graph/document.js";
 import type { Version } from "../runtime/services/versions.js";
 import { builder } from "./builder.js";
 import { connectionOf } from "./connection.js";
 import { DiagnosticType } from "./diagnostic.js";
 import { GraphEdgeType, GraphNodeType } from "./graph.js";
 import { FieldType } from "./port.js";
+
+const SettingsType = builder.objectRef<WorkflowDocument["settings"]>("WorkflowSettings").implement({
+  description: "A document's `settings`, with the defaults filled in.",
+  fields: (t) => ({
+    maxConcurrency: t.exposeFloat("maxConcurrency", {
+      description: "How many nodes with side effects one execution has in flight.",
+    }),
+    timeoutMs: t.exposeFloat("timeoutMs", { description: "Bounds an execution's running time.", nullable: true }),
+    onFailure: t.exposeString("onFailure", {
+      description:
+        "The workflow that is started when a production run fails or is stopped: its id, or its file's name.",
+      nullable: true,
+    }),
+  }),
+});
 
 export const VersionType = builder.objectRef<Version>("WorkflowVersion").implement({
   description: "One saved document of a workflow. It never changes.",
@@ -17,8 +33,22 @@ export const VersionType = builder.objectRef<Version>("WorkflowVersion").impleme
     }),
     createdAt: t.expose("createdAt", { description: "When it was saved.", type: "DateTime" }),
     document: t.expose("document", { description: "As it was saved, with an editor's own keys.", type: "JSON" }),
+    settings: t.field({
+      description: "What holds for each of its executions.",
+      type: SettingsType,
+      resolve: ({ plan }) => plan.document.settings,
+    }),
+    variables: t.field({
+      description: "The initial `$vars`.",
+      type: "JSON",
+      resolve: ({ plan }) => plan.document.variables,
+    }),
+    conversationVariables: t.stringList({
+      description: "The names of the variables that last from one turn of a conversation to the next.",
+      resolve: ({ plan }) => plan.document.conversationVariables,
+    }),
     nodes: t.field({
-      description: "In the document's order.",
+      description: "In the document's order, those inside containers among them.",
       type: [GraphNodeType],
       resolve: ({ plan }) => plan.nodes,
     }),

@@ -1,6 +1,6 @@
 // A host in plain JavaScript has no compiler to catch a misspelt option, which would quietly leave its default.
 
-import type { z } from "zod";
+import { z } from "zod";
 import { messageOf, StepgraphError } from "../errors/stepgraph-error.js";
 import { describeIssue, pathOf } from "../graph/schema-problems.js";
 import { toJson } from "../nodes/custom.js";
@@ -8,6 +8,9 @@ import { DEFAULT_TENANT } from "../runtime/runtime.js";
 import type { Ref } from "../store/ids.js";
 import type { Json } from "../values/json.js";
 import { formatPath } from "../values/path.js";
+
+export const waitMsOption = z.union([z.number(), z.literal(Infinity)], "it must be a number").optional();
+export const modeOption = z.enum(["PRODUCTION", "MANUAL"]).optional();
 
 /** A refusal never shows the value, which may be a key. */
 export function checked<Value>(schema: z.ZodType<Value>, given: unknown, name = "options"): Value {

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { EXECUTION_STATUSES, type ExecutionStatus } from "../engine/records.js";
 import { DEFAULT_TENANT } from "../runtime/runtime.js";
 import type { Access } from "./access.js";
-import { checked, copied, refOf } from "./arguments.js";
+import { checked, copied, modeOption, refOf, waitMsOption } from "./arguments.js";
 import type { Execution, ExecutionDetails, ExecutionEvent, NodeRun } from "./results.js";
 import { toDetails, toEvent, toExecution, toNodeRun } from "./to-results.js";
 
@@ -11,10 +11,12 @@ export interface StartOptions {
   input?: unknown;
   /** PRODUCTION, the default, runs the published version; MANUAL runs the latest. */
   mode?: "PRODUCTION" | "MANUAL";
-  /** How long to wait for it to end; `Infinity` for as long as it takes. Without this, the answer comes at once. */
+  /** How long to wait for its end or an open question, up to `Infinity`. Without this, the answer comes at once. */
   waitMs?: number;
   /** A second start with the same key and workflow answers with the first execution. */
   idempotencyKey?: string;
+  /** Runs of one workflow with the same id go one at a time, and share its conversation variables. */
+  conversationId?: string;
 }
 
 export interface EventOptions {
@@ -28,12 +30,16 @@ export interface ExecutionCalls {
   /** Answers once the execution is stored. A run that fails is an execution with an `error`, not an exception. */
   start(workflowId: string, options?: StartOptions): Promise<Execution>;
   get(id: string): Promise<Execution | null>;
-  /** As `get`, with its input, variables and edge states. */
+  /** As `get`, with its input, trigger, variables and edge states. */
   inspect(id: string): Promise<ExecutionDetails | null>;
   /** Aborts the calls in flight. One that has ended is answered as it is. */
   stop(id: string): Promise<Execution>;
-  /** Newest first. */
-  list(options?: { workflowId?: string; status?: ExecutionStatus[] }): AsyncIterable<Execution>;
+  /** Newest first. `conversationId` needs `workflowId`. */
+  list(options?: {
+    workflowId?: string;
+    conversationId?: string;
+    status?: ExecutionStatus[];
+  }): AsyncIterable<Execution>;
   /** In the order in which they began or were skipped. */
   nodeRuns(id: string, options?: { nodeId?: string }): AsyncIterable<NodeRun>;
   /** Each event once and in order, stored ones first, until the execution ends. */
@@ -42,12 +48,14 @@ export interface ExecutionCalls {
 
 const startOptions = z.strictObject({
   input: z.unknown().optional(),
-  mode: z.enum(["PRODUCTION", "MANUAL"]).optional(),
-  waitMs: z.union([z.number(), z.literal(Infinity)], "it must be a number").optional(),
+  mode: modeOption,
+  waitMs: waitMsOption,
   idempotencyKey: z.string().optional(),
+  conversationId: z.string().optional(),
 });
 const listOptions = z.strictObject({
   workflowId: z.string().optional(),
+  conversationId: z.string().optional(),
   status: z.array(z.enum(EXECUTION_STATUSES)).optional(),
 });
 const nodeRunOptions = z.strictObject({ nodeId: z.string().optional() });

@@ -1,6 +1,6 @@
 // What the library's calls give: plain data, each a copy that the host may keep and change.
 
-import type { ExecutionFailure, ExecutionMode, ExecutionStatus, SkipReason } from "../engine/records.js";
+import type { ExecutionMode, ExecutionStatus, SkipReason } from "../engine/records.js";
 import type { Diagnostic } from "../graph/diagnostic.js";
 import type { EdgeState } from "../runtime/history/history.js";
 import type { NodeRunStatus } from "../runtime/history/node-run.js";
@@ -23,6 +23,16 @@ export interface SavedWorkflow extends Workflow {
   warnings: Diagnostic[];
 }
 
+/** Why a node run or an execution failed. */
+export interface ExecutionFailure {
+  code: string;
+  message: string;
+  /** For a container, the node inside it that failed. Null for a timeout of the whole execution. */
+  nodeId: string | null;
+  /** The round in which that node failed. */
+  iteration: number[];
+}
+
 /** One run of a workflow, as of one commit. */
 export interface Execution {
   id: string;
@@ -30,6 +40,9 @@ export interface Execution {
   version: number;
   mode: ExecutionMode;
   status: ExecutionStatus;
+  conversationId: string | null;
+  /** The execution whose `subworkflow` node started it. */
+  parentId: string | null;
   /** Null unless it has SUCCEEDED. */
   output: Json;
   /** Why it FAILED. */
@@ -43,6 +56,8 @@ export interface Execution {
 /** An execution with the parts that take more reading. */
 export interface ExecutionDetails extends Execution {
   input: Json;
+  /** `$trigger`. */
+  trigger: Json;
   /** `$vars`. */
   variables: JsonObject;
   edgeStates: EdgeState[];
@@ -51,7 +66,7 @@ export interface ExecutionDetails extends Execution {
 /** What one node did in an execution. */
 export interface NodeRun {
   nodeId: string;
-  /** Empty at the top level of a workflow. */
+  /** Indexes of the enclosing loops, outermost first; empty at the top level. */
   iteration: number[];
   status: NodeRunStatus;
   skipReason: SkipReason | null;
@@ -66,6 +81,33 @@ export interface NodeRun {
   startedAt: Date | null;
   /** Null until it has ended, and for a skipped node. */
   durationMs: number | null;
+}
+
+/** A question to a person. */
+export interface Question {
+  id: string;
+  /** The execution that asks, which may be a child of the one on which the question shows. */
+  executionId: string;
+  workflowId: string;
+  nodeId: string;
+  iteration: number[];
+  prompt: string;
+  /** JSON Schema of the answer. */
+  answerSchema: Json;
+  askedAt: Date;
+  expiresAt: Date | null;
+}
+
+/** The runs of one workflow and mode that share a `conversationId`. */
+export interface Conversation {
+  id: string;
+  workflowId: string;
+  mode: ExecutionMode;
+  /** As its last successful turn left them. */
+  variables: JsonObject;
+  /** The execution whose turn it is; null between turns. */
+  currentId: string | null;
+  updatedAt: Date;
 }
 
 interface EventBase {
@@ -97,12 +139,19 @@ export interface NodeExecuteAfter extends EventBase {
   nodeRun: NodeRun;
 }
 
+/** A node asked a person a question. */
+export interface InteractionRequested extends EventBase {
+  type: "InteractionRequested";
+  question: Question;
+}
+
 export interface ExecutionFinished extends EventBase {
   type: "ExecutionFinished";
   execution: Execution;
 }
 
-export type ExecutionEvent = ExecutionStarted | NodeExecuteBefore | NodeExecuteAfter | ExecutionFinished;
+export type ExecutionEvent =
+  ExecutionStarted | NodeExecuteBefore | NodeExecuteAfter | InteractionRequested | ExecutionFinished;
 
 export interface DebugSession {
   id: string;

@@ -2,13 +2,17 @@ import { z } from "zod";
 import type { NodeType } from "../graph/node-type.js";
 import { registryWith } from "../nodes/custom.js";
 import type { Log } from "../runtime/log.js";
+import { DEFAULT_TENANT } from "../runtime/runtime.js";
 import type { Handler } from "../server/handler.js";
 import { DEFAULT_LIMITS, type Limits } from "../values/limits.js";
 import { Access } from "./access.js";
-import { checked } from "./arguments.js";
+import { checked, copied } from "./arguments.js";
+import { type ConversationCalls, conversationCalls } from "./conversations.js";
 import { type DebugCalls, debugCalls } from "./debug.js";
 import { type ExecutionCalls, executionCalls } from "./executions.js";
+import { type FileCalls, fileCalls } from "./files.js";
 import { openInstance } from "./instance.js";
+import { type QuestionCalls, questionCalls } from "./questions.js";
 import { type SecretCalls, secretCalls } from "./secrets.js";
 import { checkSettings, type GivenSettings } from "./settings.js";
 import { type WorkflowCalls, workflowCalls } from "./workflows.js";
@@ -24,8 +28,13 @@ export interface StepgraphOptions extends GivenSettings {
 export interface Stepgraph {
   workflows: WorkflowCalls;
   executions: ExecutionCalls;
+  questions: QuestionCalls;
+  conversations: ConversationCalls;
+  files: FileCalls;
   debug: DebugCalls;
   secrets: SecretCalls;
+  /** Gives a payload to every `wait_event` node that waits for the key, now or later. False for a repeat. */
+  sendEvent(key: string, payload?: unknown): Promise<boolean>;
   /** The GraphQL API, for a server of your own. The first call loads it, and makes the admin key if none was given. */
   handler(): Promise<Handler>;
   /** Lets calls in flight finish within `graceMs` (10,000). Unfinished executions go on at the next start. */
@@ -73,8 +82,15 @@ export async function openStepgraph(options: StepgraphOptions): Promise<Stepgrap
   return {
     workflows: workflowCalls(access),
     executions: executionCalls(access),
+    questions: questionCalls(access),
+    conversations: conversationCalls(access),
+    files: fileCalls(access),
     debug: debugCalls(access),
     secrets: secretCalls(access),
+    sendEvent: (key, payload) =>
+      access.call(({ events }) =>
+        events.send(DEFAULT_TENANT, checked(z.string(), key, "key"), copied(payload, "payload")),
+      ),
     handler: () => access.call(() => instance.handler()),
     async close(how = {}): Promise<void> {
       // Until the nodes in flight have ended, they may still read through the library.

@@ -1,5 +1,6 @@
 // The runtime shares its values between runs, records and caches, so everything that leaves it here is copied.
 
+import type { ExecutionFailure as StoredFailure } from "../engine/records.js";
 import { toJson } from "../nodes/custom.js";
 import type * as events from "../runtime/history/events.js";
 import type { History } from "../runtime/history/history.js";
@@ -7,19 +8,41 @@ import type { NodeRun as StoredNodeRun } from "../runtime/history/node-run.js";
 import type { DebugSession as StoredSession } from "../runtime/services/debug-sessions.js";
 import type { Workflow as StoredWorkflow } from "../runtime/services/workflows.js";
 import type { Execution as StoredExecution } from "../store/executions.js";
+import type { Interaction } from "../store/interaction.js";
 import type { JsonObject } from "../values/json.js";
 import type {
   DebugSession,
   Execution,
   ExecutionDetails,
   ExecutionEvent,
+  ExecutionFailure,
   NodeExecuteAfter,
   NodeRun,
+  Question,
   Workflow,
 } from "./results.js";
 
 function toDate(time: number | null): Date | null {
   return time === null ? null : new Date(time);
+}
+
+function toFailure({ code, message, nodeId, iteration = [] }: StoredFailure): ExecutionFailure {
+  return { code, message, nodeId, iteration: [...iteration] };
+}
+
+export function toQuestion(interaction: Interaction): Question {
+  const { id, executionId, workflowId, nodeId, iteration, prompt, answerSchema, askedAt, expiresAt } = interaction;
+  return {
+    id,
+    executionId,
+    workflowId,
+    nodeId,
+    iteration: [...iteration],
+    prompt,
+    answerSchema: toJson(answerSchema),
+    askedAt: new Date(askedAt),
+    expiresAt: toDate(expiresAt),
+  };
 }
 
 export function toWorkflow(workflow: StoredWorkflow): Workflow {
@@ -28,7 +51,7 @@ export function toWorkflow(workflow: StoredWorkflow): Workflow {
 }
 
 export async function toExecution(execution: StoredExecution, history: History): Promise<Execution> {
-  const { id, workflowId, version, mode, status, lastSeq } = execution;
+  const { id, workflowId, version, mode, status, conversationId, parent, lastSeq } = execution;
   const [output, error] = await Promise.all([history.output(execution), history.error(execution)]);
   return {
     id,
@@ -36,8 +59,10 @@ export async function toExecution(execution: StoredExecution, history: History):
     version,
     mode,
     status,
+    conversationId,
+    parentId: parent?.ancestors.at(-1) ?? null,
     output: toJson(output),
-    error: error && { ...error },
+    error: error && toFailure(error),
     lastSeq,
     startedAt: new Date(execution.startedAt),
     finishedAt: toDate(execution.finishedAt),
@@ -45,13 +70,20 @@ export async function toExecution(execution: StoredExecution, history: History):
 }
 
 export async function toDetails(execution: StoredExecution, history: History): Promise<ExecutionDetails> {
-  const [summary, input, variables, edgeStates] = await Promise.all([
+  const [summary, input, trigger, variables, edgeStates] = await Promise.all([
     toExecution(execution, history),
     history.input(execution),
+    history.trigger(execution),
     history.variables(execution),
     history.edgeStates(execution),
   ]);
-  return { ...summary, input: toJson(input), variables: toJson(variables) as JsonObject, edgeStates };
+  return {
+    ...summary,
+    input: toJson(input),
+    trigger: toJson(trigger),
+    variables: toJson(variables) as JsonObject,
+    edgeStates,
+  };
 }
 
 export async function toNodeRun(run: StoredNodeRun): Promise<NodeRun> {
@@ -65,7 +97,7 @@ export async function toNodeRun(run: StoredNodeRun): Promise<NodeRun> {
     attempts,
     input: toJson(input),
     output: toJson(output),
-    error: error && { ...error, details: toJson(details) },
+    error: error && { ...toFailure(error), details: toJson(details) },
     logs: [...run.logs],
     startedAt: toDate(run.startedAt),
     durationMs,
@@ -85,8 +117,10 @@ export async function toEvent(event: events.ExecutionEvent, history: History): P
       return { ...event, at, iteration: [...event.iteration] };
     case "NodeExecuteAfter":
       return toNodeResult(event);
-    case "InteractionRequested":
-      throw new Error("The library cannot show questions yet.");
+    case "InteractionRequested": {
+      const { type, executionId, seq } = event;
+      return { type, executionId, seq, at, question: toQuestion(await event.interaction()) };
+    }
     case "ExecutionFinished":
       return { ...event, at, execution: await toExecution(event.execution, history) };
   }

@@ -1,17 +1,17 @@
 import { expect, test, vi } from "vitest";
 import { type ApiServer, useApi } from "../support/api-server.js";
-import { assign, chain, fail, graph, set, when } from "../support/graph.js";
+import { assign, chain, fail, graph, node, set, when } from "../support/graph.js";
 
 const world = useApi();
 
 // Reads that follow two different replies may or may not share a statement, as the replies happen to arrive. To keep
 // the count exact, versions are asked for apart, and only node runs hold a value that is stored outside the journal.
 const EXECUTIONS = `executions { nodes {
-  input output error { code } variables edgeStates { status } version { diagnostics { code } }
+  input trigger conversationId output error { code iteration } variables edgeStates { status } version { diagnostics { code } }
   workflow { executions(first: 1) { nodes { id } } }
   nodeRuns { nodes { input output errorDetails } } one: nodeRuns(nodeId: "big") { nodes { output } } } }`;
 const VERSIONS =
-  "latest { nodes { nodeId } } published { edges { source { nodeId } } } versions { nodes { document } }";
+  "latest { settings { onFailure } nodes { parentId rateLimit { calls } } } published { edges { source { nodeId } } } versions { nodes { document } }";
 
 /** `size` workflows of two versions, each with `size` executions that succeed and `size` that fail. */
 async function fill(name: string, size: number) {
@@ -48,6 +48,28 @@ test("a deep query sends as many statements for 72 executions as for 2, with war
   const cold = await count(await world.serve(), "few", 1);
   expect(cold).toBeGreaterThan(warm);
   expect(await count(await world.serve(), "many", 6)).toBe(cold);
+});
+
+test("the parents, triggers and questions of 12 turns take as many statements as those of 2", async () => {
+  const { api } = world;
+  const asking = chain({ ask: node("human_input", { prompt: "Go?", fields: [{ name: "note" }] }) });
+  const calling = chain({ child: node("subworkflow", { workflowId: await api.create(asking) }) });
+  const query = `query($workflowId: ID!) { executions(workflowId: $workflowId) { nodes {
+    interactions { execution { parent { trigger conversationId } } } } } }`;
+  const counts: number[] = [];
+  for (const size of [2, 12]) {
+    const workflowId = await api.create(calling);
+    for (let n = 0; n < size; n++) {
+      await api.mutate("startExecution", { workflowId, conversationId: `chat ${n}`, waitMs: 50_000 }, "id");
+    }
+    // The first reading lets the last start's own statements pass.
+    await api.ask(query, { workflowId });
+    world.statements.length = 0;
+    const { nodes } = await api.ask(query, { workflowId });
+    expect(new Set(nodes.map(({ interactions }) => interactions[0].execution.parent.conversationId)).size).toBe(size);
+    counts.push(world.statements.length);
+  }
+  expect(counts[1]).toBe(counts[0]);
 });
 
 test("starting a workflow of pure nodes and asking for its output reads nothing back", async () => {
