@@ -96,6 +96,31 @@ CREATE TABLE "stepgraph"."secrets" (
 	CONSTRAINT "secrets_pkey" PRIMARY KEY("tenant","name")
 );
 --> statement-breakpoint
+CREATE TABLE "stepgraph"."schedules" (
+	"workflow_id" uuid NOT NULL,
+	"last_execution_id" uuid,
+	"next_at" timestamp (3) with time zone,
+	"slot" integer NOT NULL,
+	"tenant" text NOT NULL,
+	"cron" text NOT NULL,
+	"timezone" text NOT NULL,
+	CONSTRAINT "schedules_pkey" PRIMARY KEY("workflow_id","slot")
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."webhook_tests" (
+	"id" uuid NOT NULL,
+	"workflow_id" uuid NOT NULL,
+	"execution_id" uuid,
+	"debug_session_id" uuid,
+	"expires_at" timestamp (3) with time zone NOT NULL,
+	"tenant" text NOT NULL,
+	"token" text NOT NULL,
+	"mode" text NOT NULL,
+	"status" text NOT NULL,
+	"refusal" text,
+	CONSTRAINT "webhook_tests_pkey" PRIMARY KEY("tenant","id")
+);
+--> statement-breakpoint
 CREATE TABLE "stepgraph"."events" (
 	"sent_at" timestamp (3) with time zone NOT NULL,
 	"delivered" boolean NOT NULL,
@@ -139,9 +164,12 @@ CREATE TABLE "stepgraph"."workflows" (
 	"name" text NOT NULL,
 	"key" text,
 	"loaded_digest" text,
+	"webhook_token" text NOT NULL,
 	CONSTRAINT "workflows_pkey" PRIMARY KEY("tenant","id")
 );
 --> statement-breakpoint
+ALTER TABLE "stepgraph"."schedules" ADD CONSTRAINT "schedules_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "stepgraph"."webhook_tests" ADD CONSTRAINT "webhook_tests_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "stepgraph"."versions" ADD CONSTRAINT "versions_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 CREATE INDEX "executions_by_workflow" ON "stepgraph"."executions" USING btree ("workflow_id","id");--> statement-breakpoint
 CREATE INDEX "executions_by_status" ON "stepgraph"."executions" USING btree ("tenant","status","id") WHERE status <> 'SUCCEEDED';--> statement-breakpoint
@@ -151,8 +179,12 @@ CREATE INDEX "executions_by_conversation" ON "stepgraph"."executions" USING btre
 CREATE INDEX "executions_in_queue" ON "stepgraph"."executions" USING btree ("workflow_id","conversation_id","id") WHERE status = 'QUEUED';--> statement-breakpoint
 CREATE INDEX "executions_by_parent" ON "stepgraph"."executions" USING btree ((ancestors[cardinality(ancestors)]),"id") WHERE ancestors is not null;--> statement-breakpoint
 CREATE UNIQUE INDEX "executions_by_idempotency_key" ON "stepgraph"."executions" USING btree ("workflow_id","idempotency_key") WHERE idempotency_key is not null;--> statement-breakpoint
+CREATE INDEX "schedules_by_time" ON "stepgraph"."schedules" USING btree ("next_at");--> statement-breakpoint
+CREATE UNIQUE INDEX "webhook_tests_by_token" ON "stepgraph"."webhook_tests" USING btree ("token");--> statement-breakpoint
+CREATE INDEX "webhook_tests_by_expiry" ON "stepgraph"."webhook_tests" USING btree ("expires_at");--> statement-breakpoint
 CREATE INDEX "events_undelivered" ON "stepgraph"."events" USING btree ("sent_at") WHERE not delivered;--> statement-breakpoint
 CREATE INDEX "waits_for_events" ON "stepgraph"."waits" USING btree ("tenant","event_key") WHERE kind = 'event';--> statement-breakpoint
 CREATE INDEX "questions_by_age" ON "stepgraph"."waits" USING btree ("tenant","since","execution_id","run") WHERE kind = 'question';--> statement-breakpoint
 CREATE INDEX "questions_by_root" ON "stepgraph"."waits" USING btree ((lineage[1])) WHERE kind = 'question';--> statement-breakpoint
-CREATE UNIQUE INDEX "workflows_by_key" ON "stepgraph"."workflows" USING btree ("tenant","key") WHERE key is not null;
+CREATE UNIQUE INDEX "workflows_by_key" ON "stepgraph"."workflows" USING btree ("tenant","key") WHERE key is not null;--> statement-breakpoint
+CREATE UNIQUE INDEX "workflows_by_webhook_token" ON "stepgraph"."workflows" USING btree ("webhook_token");

@@ -13,6 +13,7 @@ export const VARIABLES = {
   secretKey: "STEPGRAPH_SECRET_KEY",
   allowHosts: ALLOW_HOSTS_VARIABLE,
   corsOrigins: "STEPGRAPH_CORS_ORIGINS",
+  publicUrl: "STEPGRAPH_PUBLIC_URL",
   logLevel: "STEPGRAPH_LOG_LEVEL",
   ...LIMIT_VARIABLES,
 };
@@ -54,6 +55,7 @@ export function readSettings(data?: string): Settings {
     secretKey: read(VARIABLES.secretKey),
     allowHosts: readList(VARIABLES.allowHosts),
     corsOrigins: readList(VARIABLES.corsOrigins),
+    publicUrl: read(VARIABLES.publicUrl),
     limits: Object.fromEntries(limits),
   };
   return checkSettings(given, (name) => (name === "data" ? "--data" : VARIABLES[name]));

@@ -33,6 +33,8 @@ export interface GivenSettings {
   allowHosts?: string[];
   /** The origins whose pages may call the API from a browser. */
   corsOrigins?: string[];
+  /** Where the outside world reaches the server. Without it, a webhook's URL is given as a path. */
+  publicUrl?: string;
   limits?: Partial<Limits>;
 }
 
@@ -43,6 +45,7 @@ export interface Settings {
   secretKey: string | undefined;
   allowHosts: string[];
   corsOrigins: string[];
+  publicUrl: string | undefined;
   limits: Limits;
 }
 
@@ -76,6 +79,15 @@ function toOrigin(entry: string, name: string): string {
   );
 }
 
+/** Without a final slash. It may have a path, for a server behind a proxy. */
+function toPublicUrl(given: string, name: string): string {
+  const url = URL.parse(given);
+  if (url !== null && /^https?:$/.test(url.protocol) && url.href === url.origin + url.pathname) {
+    return url.href.replace(/\/+$/, "");
+  }
+  return refuse(`${name} must be a URL such as https://flows.example.com, without a user, query or fragment.`);
+}
+
 function checkLimits(given: Partial<Limits>, nameOf: (name: SettingName) => string): Limits {
   const limits = { ...DEFAULT_LIMITS };
   for (const name of Object.keys(limits) as (keyof Limits)[]) {
@@ -102,6 +114,7 @@ export function checkSettings(given: GivenSettings, nameOf: (name: SettingName) 
     secretKey,
     allowHosts,
     corsOrigins: corsOrigins.map((entry) => toOrigin(entry, nameOf("corsOrigins"))),
+    publicUrl: given.publicUrl === undefined ? undefined : toPublicUrl(given.publicUrl, nameOf("publicUrl")),
     limits: checkLimits(given.limits ?? {}, nameOf),
   };
 }

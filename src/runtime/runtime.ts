@@ -27,6 +27,7 @@ import { Starter } from "./services/starter.js";
 import { Versions } from "./services/versions.js";
 import { Workflows } from "./services/workflows.js";
 import { States } from "./states.js";
+import { createTriggers, type Triggers } from "./triggers/triggers.js";
 
 /** The tenant of the first key. */
 export const DEFAULT_TENANT = "default";
@@ -39,6 +40,8 @@ export interface RuntimeOptions {
   registry: NodeRegistry;
   secretKey: string;
   allowHosts: string[];
+  /** Where the outside world reaches the server, without a last slash. Without it, URLs are given as paths. */
+  publicUrl?: string;
   limits: Limits;
   log: Log;
 }
@@ -57,8 +60,9 @@ export interface Runtime {
   questions: Questions;
   events: Events;
   conversations: Conversations;
+  triggers: Triggers;
   filesOf(tenant: string): Files;
-  /** Goes on with the executions that an earlier process left, and with stored timers. Call it once. */
+  /** Goes on with the executions that an earlier process left, with stored timers and with triggers. Call it once. */
   recover(): Promise<void>;
   /** Whether it takes work, and the database answers. */
   isReady(): Promise<boolean>;
@@ -112,26 +116,28 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
       (execution) => failures.report(execution),
     ],
   });
+  const debugSessions = new DebugSessions(store.debugSessions, executions, starter, residents);
+  const shared = { workflows, versions, executions, history, debugSessions, secrets, events };
+  const triggers = createTriggers({ ...shared, store, hub, starter }, options);
   const ping = database.prepare(sql`select 'ready'::text`);
 
   return {
     registry,
     limits,
-    workflows,
-    versions,
-    executions,
-    history,
+    ...shared,
     subscriptions: new Subscriptions(hub, history, executions, workflows, versions),
-    debugSessions: new DebugSessions(store.debugSessions, executions, starter, residents),
-    secrets,
     questions: new Questions(store.waits, executions, residents, limits),
-    events,
     conversations,
+    triggers,
     filesOf: files,
-    recover: () => residents.recover().then(() => events.recover()),
+    recover: () =>
+      residents
+        .recover()
+        .then(() => events.recover())
+        .then(triggers.start),
     isReady: async () => !residents.unavailability && ping({}).then(Boolean, () => false),
     async close(graceMs = DEFAULT_GRACE_MS): Promise<void> {
-      await residents.close(graceMs);
+      await Promise.all([triggers.close(), residents.close(graceMs)]);
       await Promise.all([followUps.close(), states.close()]);
       hub.close();
       await http.close();

@@ -20,7 +20,7 @@ export interface HandlerOptions {
   log: Log;
 }
 
-/** Serves `/graphql` (HTTP, server-sent events, graphql-ws and GraphiQL), `/healthz` and `/readyz`. */
+/** Serves `/graphql` (HTTP, server-sent events, graphql-ws and GraphiQL), webhooks, `/files`, `/healthz` and `/readyz`. */
 export interface Handler {
   schema: GraphQLSchema;
   /** For a node:http server's `request` event. */
@@ -52,7 +52,14 @@ export function createHandler({ runtime, adminKey, corsOrigins, log }: HandlerOp
   const presentError = createPresentError(log);
   const activity = new Activity();
   const operations = new Operations(runtime, presentError);
-  const service: Service = { runtime, authenticate: createAuthenticate(adminKey), operations, presentError, activity };
+  const service: Service = {
+    runtime,
+    authenticate: createAuthenticate(adminKey),
+    operations,
+    presentError,
+    activity,
+    log,
+  };
   const { requestListener, handleRequest: respond } = createHttpServer(service, corsOrigins);
   let sockets: Promise<Sockets> | undefined;
   let closing: Promise<void> | undefined;

@@ -6,12 +6,14 @@ import { createYoga, type Plugin, processRegularResult, type YogaServerInstance 
 import type { Caller } from "../graphql/context.js";
 import { checkBodySize, decodeBody, readBody } from "./body.js";
 import { EVENT_STREAM_HEADERS, EventStream } from "./event-stream.js";
+import { useFiles } from "./files.js";
 import { GRAPHIQL_OPTIONS, renderGraphiQL } from "./graphiql.js";
 import type { Results } from "./operations.js";
 import { checkParams, type Params, paramsOfUrl, readJson } from "./params.js";
 import { HttpRefusal } from "./refusal.js";
 import { useRoutes } from "./routes.js";
 import { GRAPHQL_PATH, type Service } from "./service.js";
+import { useWebhooks } from "./webhooks.js";
 
 /** Yoga's context of one request. `req` and `res` are there unless it came through `fetch`. */
 interface Exchange {
@@ -137,6 +139,6 @@ export function createHttpServer(service: Service, corsOrigins: string[]): HttpS
     // `readBody` and `Documents` do these jobs. Yoga's size limit alone would double the cost of a request.
     maxRequestBodySize: false,
     parserAndValidationCache: false,
-    plugins: [useRoutes(service), useOperations(service)],
+    plugins: [useWebhooks(service), useFiles(service), useRoutes(service), useOperations(service)],
   });
 }

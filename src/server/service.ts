@@ -1,3 +1,4 @@
+import type { Log } from "../runtime/log.js";
 import type { Runtime } from "../runtime/runtime.js";
 import type { Activity } from "./activity.js";
 import type { Authenticate } from "./authenticate.js";
@@ -11,6 +12,7 @@ export interface Service {
   operations: Operations;
   presentError: PresentError;
   activity: Activity;
+  log: Log;
 }
 
 export const GRAPHQL_PATH = "/graphql";

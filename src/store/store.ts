@@ -10,8 +10,10 @@ import { CommitStatement } from "./journal/commit.js";
 import { JournalReader } from "./journal/reader.js";
 import { Unpacker } from "./journal/unpacker.js";
 import { RateLimitStore } from "./rate-limits.js";
+import { ScheduleStore } from "./schedules.js";
 import { SecretStore } from "./secrets.js";
 import { WaitStore } from "./waits.js";
+import { WebhookTestStore } from "./webhook-tests.js";
 import { WorkflowStore } from "./workflows.js";
 
 /** Every query, by subject, as one instance of Stepgraph makes them. */
@@ -26,6 +28,8 @@ export interface Store {
   checkpoints: CheckpointStore;
   files: FileStore;
   rateLimits: RateLimitStore;
+  schedules: ScheduleStore;
+  webhookTests: WebhookTestStore;
   commit: CommitStatement;
   journal: JournalReader;
   values: Unpacker;
@@ -44,6 +48,8 @@ export function createStore(database: Database): Store {
     checkpoints: new CheckpointStore(database),
     files: new FileStore(database),
     rateLimits: new RateLimitStore(database),
+    schedules: new ScheduleStore(database),
+    webhookTests: new WebhookTestStore(database),
     commit: new CommitStatement(database, instance),
     journal: new JournalReader(database),
     values: new Unpacker(database),

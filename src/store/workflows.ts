@@ -1,9 +1,11 @@
 import type { SQL } from "drizzle-orm";
 import { batched, batchedByRef, groupRows } from "./batching.js";
 import type { Database } from "./database.js";
-import { and, desc, eq, getTableColumns, lt, sql } from "./drizzle.js";
-import { newId, type Ref } from "./ids.js";
+import { and, desc, eq, getTableColumns, inArray, lt, sql } from "./drizzle.js";
+import { isId, newId, type Ref } from "./ids.js";
+import { type NewSchedule, replaceSchedules } from "./schedules.js";
 import { versions, workflows } from "./tables/workflows.js";
+import { isToken, newToken } from "./tokens.js";
 
 export type WorkflowRow = typeof workflows.$inferSelect;
 export type VersionRow = typeof versions.$inferSelect;
@@ -18,22 +20,43 @@ export interface NewVersion {
   name: string;
   document: string;
   publish: boolean;
+  /** They take the place of the stored ones, if it is published. */
+  schedules: NewSchedule[];
   loadedDigest?: string;
 }
 
 export class WorkflowStore {
   readonly find: (ref: Ref) => Promise<WorkflowRow | undefined>;
   readonly findVersion: (ref: VersionRef) => Promise<VersionRow | undefined>;
+  /** Of all tenants. */
+  readonly findByWebhookToken: (token: string) => Promise<WorkflowRow | undefined>;
 
   constructor(private readonly database: Database) {
     this.find = batchedByRef(workflows, (where) => database.orm.select().from(workflows).where(where));
     this.findVersion = batched((refs) => this.selectVersions(refs));
+    const byToken = batched(async (tokens: readonly string[]) => {
+      const rows = await database.orm.select().from(workflows).where(inArray(workflows.webhookToken, tokens));
+      const found = new Map(rows.map((row) => [row.webhookToken, row]));
+      return tokens.map((token) => found.get(token));
+    });
+    this.findByWebhookToken = async (token) => (isToken(token) ? byToken(token) : undefined);
   }
 
   async findByKey(tenant: string, key: string): Promise<WorkflowRow | undefined> {
     const where = and(eq(workflows.tenant, tenant), eq(workflows.key, key));
     const [row] = await this.database.orm.select().from(workflows).where(where);
     return row;
+  }
+
+  /** The ids and keys of the workflows that have one of these for their id or key. */
+  async findNames(tenant: string, names: string[]): Promise<Set<string | null>> {
+    const keys = [...new Set(names)].filter((name) => !name.includes("\0"));
+    const isNamed = sql`(${inArray(workflows.id, keys.filter(isId))} or ${inArray(workflows.key, keys)})`;
+    const rows = await this.database.orm
+      .select({ id: workflows.id, key: workflows.key })
+      .from(workflows)
+      .where(and(eq(workflows.tenant, tenant), isNamed));
+    return new Set(rows.flatMap(({ id, key }) => [id, key]));
   }
 
   /** Newest first. */
@@ -57,7 +80,7 @@ export class WorkflowStore {
     return this.withVersion(version, (transaction) =>
       transaction
         .insert(workflows)
-        .values({ ...values, latestVersion: 1, publishedVersion: publish ? 1 : null })
+        .values({ ...values, webhookToken: newToken(), latestVersion: 1, publishedVersion: publish ? 1 : null })
         .onConflictDoNothing()
         .returning(),
     );
@@ -82,17 +105,30 @@ export class WorkflowStore {
     );
   }
 
-  async publish(ref: Ref, publishedVersion: number): Promise<WorkflowRow | undefined> {
+  /** With null, no version is published. */
+  publish(ref: Ref, publishedVersion: number | null, schedules: NewSchedule[]): Promise<WorkflowRow | undefined> {
+    return this.database.orm.transaction(async (transaction) => {
+      const [row] = await transaction
+        .update(workflows)
+        .set({ ...changed(), publishedVersion })
+        .where(named(ref))
+        .returning();
+      if (row) await replaceSchedules(transaction, row, schedules);
+      return row;
+    });
+  }
+
+  async replaceWebhookToken(ref: Ref): Promise<WorkflowRow | undefined> {
     const [row] = await this.database.orm
       .update(workflows)
-      .set({ ...changed(), publishedVersion })
+      .set({ revision: changed().revision, webhookToken: newToken() })
       .where(named(ref))
       .returning();
     return row;
   }
 
   private withVersion(
-    { document }: NewVersion,
+    { document, publish, schedules }: NewVersion,
     write: (transaction: Database["orm"]) => Promise<WorkflowRow[]>,
   ): Promise<WorkflowRow | undefined> {
     return this.database.orm.transaction(async (transaction) => {
@@ -100,6 +136,7 @@ export class WorkflowStore {
       if (row === undefined) return undefined;
       const { id: workflowId, tenant, latestVersion: number, updatedAt: createdAt } = row;
       await transaction.insert(versions).values({ workflowId, tenant, number, createdAt, document });
+      if (publish && (number > 1 || schedules.length > 0)) await replaceSchedules(transaction, row, schedules);
       return row;
     });
   }

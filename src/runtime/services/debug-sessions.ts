@@ -62,9 +62,9 @@ export class DebugSessions {
   /** On the latest version. Answers once it is paused before its first node. */
   async start(
     tenant: string,
-    { workflowId, input = null }: { workflowId: string; input?: Json },
+    { workflowId, input = null, trigger = API_TRIGGER }: { workflowId: string; input?: Json; trigger?: Json },
   ): Promise<DebugSession> {
-    const started = await this.starter.start({ tenant, workflowId, mode: "DEBUG", input, trigger: API_TRIGGER });
+    const started = await this.starter.start({ tenant, workflowId, mode: "DEBUG", input, trigger });
     const execution = await this.executions.settle(started, Infinity);
     const { id } = await this.store.create(tenant, execution.id);
     return { tenant, id, execution };

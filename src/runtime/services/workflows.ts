@@ -4,10 +4,14 @@ import { type Compiled, checkDocumentLimits, compile } from "../../graph/compile
 import type { Diagnostic } from "../../graph/diagnostic.js";
 import type { NodeRegistry } from "../../graph/node-registry.js";
 import type { Plan } from "../../graph/plan.js";
+import { nextTick } from "../../nodes/triggers/next-tick.js";
+import { triggersOf } from "../../nodes/triggers/triggers.js";
 import { isId, type Ref } from "../../store/ids.js";
+import type { NewSchedule } from "../../store/schedules.js";
 import type { NewVersion, WorkflowRow, WorkflowStore } from "../../store/workflows.js";
 import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
+import { checkNamedWorkflows } from "./named-workflows.js";
 import { type Page, type PageRequest, readPage } from "./page.js";
 import type { Version, Versions } from "./versions.js";
 
@@ -33,7 +37,31 @@ export function assertRunnable({ plan, number }: Version): void {
   throw new StepgraphError("CONFLICT", [message, ...reasons.map((reason) => reason.message)].join(" "));
 }
 
+/** No id or key holds it. */
+const REVISION_MARK = "\0";
+
+/** A name for a workflow that holds only until its next change. A start under it fails with `WorkflowChanged` then. */
+export function asSeen({ id, revision }: Workflow): string {
+  return id + REVISION_MARK + revision;
+}
+
+/** What a trigger decided from the workflow as it saw it must be decided again. */
+export class WorkflowChanged extends StepgraphError {
+  constructor() {
+    super("CONFLICT", "The workflow has changed since it was read.");
+  }
+}
+
+function schedulesOf(plan: Plan): NewSchedule[] {
+  return triggersOf(plan, "schedule").map(({ cron, timezone }) => {
+    const next = nextTick({ cron, timezone }, Date.now());
+    return { cron, timezone, nextAt: next === undefined ? null : new Date(next) };
+  });
+}
+
 export class Workflows {
+  private readonly listeners: ((workflow: Workflow) => void)[] = [];
+
   constructor(
     private readonly store: WorkflowStore,
     private readonly versions: Versions,
@@ -51,9 +79,21 @@ export class Workflows {
     return workflow;
   }
 
+  /** The name may also come from `asSeen`. */
   async getByIdOrKey(tenant: string, name: string): Promise<Workflow> {
-    const byKey = isId(name) || name.includes("\0") ? undefined : await this.store.findByKey(tenant, name);
-    return byKey ?? this.get({ tenant, id: name });
+    const [id = "", revision] = name.split(REVISION_MARK);
+    if (revision === undefined) {
+      const byKey = isId(name) ? undefined : await this.store.findByKey(tenant, name);
+      return byKey ?? this.get({ tenant, id });
+    }
+    const workflow = await this.get({ tenant, id });
+    if (asSeen(workflow) !== name) throw new WorkflowChanged();
+    return workflow;
+  }
+
+  /** Calls back after this instance has published or unpublished a workflow. */
+  onPublication(listener: (workflow: Workflow) => void): void {
+    this.listeners.push(listener);
   }
 
   /** Newest first. `search` is a part of the name, in any letter case. */
@@ -87,18 +127,19 @@ export class Workflows {
   }
 
   create(tenant: string, document: Json, { publish = false }: SaveOptions = {}): Promise<Saved> {
-    return this.save(document, publish, (version) => this.store.create(tenant, version));
+    return this.save(document, publish, (version) => this.store.create(tenant, version), tenant);
   }
 
   async update(ref: Ref, document: Json, { publish = false, baseVersion }: SaveOptions = {}): Promise<Saved> {
     await this.get(ref);
-    return this.save(document, publish, async (version) => {
+    const write = async (version: NewVersion): Promise<Workflow> => {
       const workflow = await this.store.addVersion(ref, version, baseVersion);
       if (workflow) return workflow;
       const { latestVersion } = await this.get(ref);
       const message = `The latest version is ${latestVersion}, not ${baseVersion}. Load it and make the change again.`;
       throw new StepgraphError("CONFLICT", message);
-    });
+    };
+    return this.save(document, publish, write, ref.tenant);
   }
 
   /** Publishes that version, or the latest. */
@@ -113,7 +154,15 @@ export class Workflows {
       throw new StepgraphError("NOT_FOUND", `The workflow has no version ${number}; its latest is ${latestVersion}.`);
     }
     assertRunnable(version);
-    return (await this.store.publish(ref, version.number)) ?? this.get(ref);
+    return this.announce(
+      (await this.store.publish(ref, version.number, schedulesOf(version.plan))) ?? (await this.get(ref)),
+    );
+  }
+
+  /** Ends its triggers, and refuses new PRODUCTION runs. */
+  async unpublish(ref: Ref): Promise<Workflow> {
+    const workflow = await this.get(ref);
+    return this.announce((await this.store.publish(ref, null, [])) ?? workflow);
   }
 
   /** Publishes a file's document under a key. While the file stays the same, changes made through the API stand. */
@@ -135,16 +184,26 @@ export class Workflows {
     return compile(document, this.registry);
   }
 
+  private announce(workflow: Workflow): Workflow {
+    for (const listener of this.listeners) listener(workflow);
+    return workflow;
+  }
+
+  /** With a tenant, it warns of the workflows that the document names in vain. Files come in any order, so `load` gives none. */
   private async save(
     document: Json,
     publish: boolean,
     write: (version: NewVersion) => Promise<Workflow | undefined>,
+    tenant?: string,
   ): Promise<Saved> {
-    const { plan, diagnostics } = this.compile(document);
+    const { plan, diagnostics: own } = this.compile(document);
+    const diagnostics =
+      plan && tenant !== undefined ? [...own, ...(await checkNamedWorkflows(this.store, tenant, plan))] : own;
     if (!plan?.runnable) return { workflow: undefined, diagnostics };
     const text = JSON.stringify(document);
-    const workflow = await write({ name: plan.document.name, document: text, publish });
+    const workflow = await write({ name: plan.document.name, document: text, publish, schedules: schedulesOf(plan) });
     if (workflow) this.remember(workflow, text, plan);
+    if (workflow && publish) this.announce(workflow);
     return { workflow, diagnostics };
   }
 

@@ -17,10 +17,13 @@ export const workflows = schema.table(
     key: text("key"),
     /** Of that file as it was last loaded. */
     loadedDigest: text("loaded_digest"),
+    /** The end of its webhook's URL. It outlasts versions, so that no sender has to be told of a new one. */
+    webhookToken: text("webhook_token").notNull(),
   },
   (table) => [
     primaryKey({ name: "workflows_pkey", columns: [table.tenant, table.id] }),
     uniqueIndex("workflows_by_key").on(table.tenant, table.key).where(sql`key is not null`),
+    uniqueIndex("workflows_by_webhook_token").on(table.webhookToken),
   ],
 );
 
