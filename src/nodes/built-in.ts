@@ -1,6 +1,8 @@
 import type { NodeType } from "../graph/node-type.js";
 import { codeNode } from "./data/code.js";
+import { formatNode } from "./data/format.js";
 import { listNode } from "./data/list.js";
+import { parseNode } from "./data/parse.js";
 import { setNode } from "./data/set.js";
 import { templateNode } from "./data/template.js";
 import { variableNode } from "./data/variable.js";
@@ -41,4 +43,6 @@ export const BUILT_IN_NODES: readonly NodeType[] = [
   httpNode,
   codeNode,
   listNode,
+  parseNode,
+  formatNode,
 ];
