@@ -73,7 +73,7 @@ describe("receiving", () => {
     const mock = await openMock();
     mock.on(path, (_, response) => {
       // Where it knows the length, Node garbles a Content-Disposition that is not ASCII.
-      response.removeHeader("content-length");
+      if (answer.headers?.["content-disposition"]) response.writeHead(200, answer.headers).end(answer.body);
       return answer;
     });
     const document = chain({ call: node("http", { url: mock.url(`${path}?key=1`), ...config }) });
