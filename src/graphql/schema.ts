@@ -9,6 +9,7 @@ import "./node-type.js";
 import "./scalars.js";
 import "./secret.js";
 import "./subscriptions.js";
+import "./trigger.js";
 import "./workflow.js";
 import "./workflow-mutations.js";
 

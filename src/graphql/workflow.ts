@@ -17,7 +17,7 @@ export const WorkflowType = builder.objectRef<Workflow>("Workflow").implement({
         runtime.versions.get({ tenant, workflowId: id, number: latestVersion }),
     }),
     published: t.field({
-      description: "The version that PRODUCTION runs use; null until one is published.",
+      description: "The version that PRODUCTION runs use; null while none is published.",
       type: VersionType,
       nullable: true,
       resolve: ({ tenant, id, publishedVersion }, _, { runtime }) =>

@@ -12,7 +12,7 @@ export interface Workflow {
   name: string;
   /** Versions count from 1. MANUAL runs and debug sessions use the latest. */
   latestVersion: number;
-  /** The version that PRODUCTION runs use; null until one is published. */
+  /** The version that PRODUCTION runs use; null while none is published. */
   publishedVersion: number | null;
   createdAt: Date;
   updatedAt: Date;

@@ -60,6 +60,7 @@ const optionsSchema = z.strictObject({
   secretKey: z.string().optional(),
   allowHosts: z.array(z.string()).optional(),
   corsOrigins: z.array(z.string()).optional(),
+  publicUrl: z.string().optional(),
   limits: z.partialRecord(z.enum(limitNames), z.number().optional()).optional(),
   nodes: z.array(z.custom<NodeType>()).optional(),
   log: z.custom<Log>(isLog, "it needs the methods info, warn and error").optional(),

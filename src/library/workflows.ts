@@ -26,6 +26,8 @@ export interface WorkflowCalls {
   load(key: string, document: WorkflowDocument): Promise<Workflow>;
   /** Makes that version, or the latest, the one that PRODUCTION runs use. */
   publish(id: string, version?: number): Promise<Workflow>;
+  /** Ends its triggers, and refuses new PRODUCTION runs. Those that have begun go on. */
+  unpublish(id: string): Promise<Workflow>;
   get(id: string): Promise<Workflow | null>;
   /** That version's document, or the latest's, as it was saved. */
   document(id: string, version?: number): Promise<WorkflowDocument>;
@@ -68,6 +70,8 @@ export function workflowCalls(access: Access): WorkflowCalls {
       access.call(async ({ workflows }) =>
         toWorkflow(await workflows.publish(refOf(id), checked(versionNumber, version, "version"))),
       ),
+
+    unpublish: (id) => access.call(async ({ workflows }) => toWorkflow(await workflows.unpublish(refOf(id)))),
 
     get: (id) =>
       access.call(async ({ workflows }) => {

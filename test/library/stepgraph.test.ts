@@ -56,6 +56,9 @@ describe("workflows", () => {
     expect((await executions.start(id, { mode: "MANUAL", waitMs: Infinity })).output).toBe("two");
     expect([await workflows.document(id, 1), await workflows.document(id)]).toEqual([giving("one"), giving("two")]);
     await expect(workflows.document(id, 3)).rejects.toMatchObject({ code: "NOT_FOUND" });
+
+    expect((await workflows.unpublish(id)).publishedVersion).toBeNull();
+    await expect(run(id)).rejects.toMatchObject({ code: "CONFLICT" });
   });
 
   test("an invalid document is thrown with its diagnostics, and not stored", async () => {
