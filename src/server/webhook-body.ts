@@ -115,7 +115,7 @@ async function parseMultipart(body: Buffer, contentType: string, files: FileWrit
     if (!part.name && bytes.length === 0) continue;
     fields.push([
       field,
-      await files.write(bytes, { name: plainName(part.name || field), type: safeMediaType(part.type) }),
+      await files.write(bytes, { name: plainName(part.name ?? "") || "upload", type: safeMediaType(part.type) }),
     ]);
   }
   return toObject(fields);
