@@ -1,7 +1,11 @@
 import { createHmac } from "node:crypto";
-import { expect, it } from "vitest";
+import { expect, it, onTestFinished } from "vitest";
+import { openInstance } from "../../src/library/instance.js";
 import { checkSettings } from "../../src/library/settings.js";
+import { registryWith } from "../../src/nodes/custom.js";
+import type { Workflow } from "../../src/runtime/services/workflows.js";
 import { useApi } from "../support/api-server.js";
+import { newEmbeddedLocation } from "../support/database.js";
 import { chain, end, fail, node, post, wait } from "../support/graph.js";
 import { startMockService } from "../support/mock-service.js";
 import { eventually } from "../support/runtime.js";
@@ -190,6 +194,21 @@ it("a handler built on fetch serves webhooks too", async () => {
     new Request(`http://localhost${path}`, { method: "PUT", body: "hello" }),
   );
   expect(await response.json()).toBe("hello");
+});
+
+it("with a public URL, a webhook's URL and a test's are absolute", async () => {
+  const settings = checkSettings(
+    { data: (await newEmbeddedLocation()).folder, publicUrl: "https://example.com/flows/" },
+    String,
+  );
+  const { runtime, close } = await openInstance({ settings, registry: registryWith(), log: console });
+  onTestFinished(() => close(0));
+  const workflow = (await runtime.workflows.create("default", hooked(), { publish: true })).workflow as Workflow;
+  expect(await runtime.triggers.webhooks.urlOf(workflow)).toMatch(
+    /^https:\/\/example.com\/flows\/webhooks\/[\w-]{32}$/,
+  );
+  const { url } = await runtime.triggers.webhookTests.open("default", { workflowId: workflow.id });
+  expect(url).toMatch(/^https:\/\/example.com\/flows\/webhook-tests\//);
 });
 
 it("the public URL is an http URL, kept without its last slash", () => {
