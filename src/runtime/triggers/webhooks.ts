@@ -33,9 +33,9 @@ export class Webhooks {
 
   constructor(private readonly options: WebhookOptions) {}
 
-  /** Undefined unless the published version has a webhook trigger. */
-  async urlOf(workflow: Workflow): Promise<string | undefined> {
-    return (await this.publishedHook(workflow)) && this.options.publicUrl + WEBHOOK_PATH + workflow.webhookToken;
+  /** Null unless the published version has a webhook trigger. */
+  async urlOf(workflow: Workflow): Promise<string | null> {
+    return (await this.publishedHook(workflow)) ? this.options.publicUrl + WEBHOOK_PATH + workflow.webhookToken : null;
   }
 
   /** The old URL stops working at once, on every instance. */
