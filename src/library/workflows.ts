@@ -28,6 +28,10 @@ export interface WorkflowCalls {
   publish(id: string, version?: number): Promise<Workflow>;
   /** Ends its triggers, and refuses new PRODUCTION runs. Those that have begun go on. */
   unpublish(id: string): Promise<Workflow>;
+  /** Null unless the published version has a webhook trigger. A path, unless `publicUrl` is set. */
+  webhookUrl(id: string): Promise<string | null>;
+  /** Gives the new URL. The old one stops working at once. */
+  replaceWebhookUrl(id: string): Promise<string | null>;
   get(id: string): Promise<Workflow | null>;
   /** That version's document, or the latest's, as it was saved. */
   document(id: string, version?: number): Promise<WorkflowDocument>;
@@ -72,6 +76,16 @@ export function workflowCalls(access: Access): WorkflowCalls {
       ),
 
     unpublish: (id) => access.call(async ({ workflows }) => toWorkflow(await workflows.unpublish(refOf(id)))),
+
+    webhookUrl: (id) =>
+      access.call(
+        async ({ workflows, triggers }) => (await triggers.webhooks.urlOf(await workflows.get(refOf(id)))) ?? null,
+      ),
+
+    replaceWebhookUrl: (id) =>
+      access.call(
+        async ({ triggers: { webhooks } }) => (await webhooks.urlOf(await webhooks.replaceUrl(refOf(id)))) ?? null,
+      ),
 
     get: (id) =>
       access.call(async ({ workflows }) => {

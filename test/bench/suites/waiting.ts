@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { setTimeout as sleep } from "node:timers/promises";
 import { type Bench, CLIENTS, START } from "../bench.js";
 import { residentMemory } from "../child.js";
 import { chain, documentOf, wires } from "../documents.js";
@@ -13,7 +12,7 @@ const SEND = "mutation($key: String!) { sendEvent(key: $key, payload: 7) }";
 const OUTCOME = "query($id: ID!) { execution(id: $id) { status output } }";
 
 const WAITING_RUNS = 10_000;
-const SETTLE_MS = 3000;
+const SAMPLED_RUNS = 500;
 
 function around(type: string, config: object, output = "{{ $input }}", more = {}) {
   return documentOf([{ id: "middle", type, config }], wires("start", "middle", "end"), output, more);
@@ -29,14 +28,18 @@ export async function answer(bench: Bench, executionId: string, interactionId: s
   return output;
 }
 
+/** Gives the median of the server's memory over the last starts. Taken at rest, it would show when V8 shrinks its heap. */
 async function startMany(bench: Bench, workflowId: string, afterStart: (id: string) => Promise<unknown>) {
+  const samples: number[] = [];
   let begun = 0;
   const client = async () => {
-    while (begun++ < WAITING_RUNS) await afterStart((await bench.ask(START, { input: { workflowId } })).id);
+    while (begun++ < WAITING_RUNS) {
+      if (begun > WAITING_RUNS - SAMPLED_RUNS) samples.push(residentMemory(bench.server, "now"));
+      await afterStart((await bench.ask(START, { input: { workflowId } })).id);
+    }
   };
   await Promise.all(Array.from({ length: CLIENTS }, client));
-  await sleep(SETTLE_MS);
-  return residentMemory(bench.server, "now");
+  return samples.sort((a, b) => a - b)[samples.length >> 1] as number;
 }
 
 /** The same load comes first with runs that are stopped, so that the growth of the heap under load is not counted. */
