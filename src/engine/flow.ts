@@ -80,7 +80,11 @@ export class Flow {
     loop.more &&= more;
     if (error === undefined) loop.state = output;
     else if (fatal || onRoundError === "fail") loop.failure ??= error;
-    else loop.errors.push({ index, code: error.code, message: error.message });
+    else {
+      const entry = { index, code: error.code, message: error.message };
+      loop.errors.push(entry);
+      loop.size += sizeOf(entry) + 1;
+    }
     if (keepsResults) {
       loop.results[index] = output;
       loop.size += sizeOf(output) + 1;

@@ -84,12 +84,12 @@ export class RoundKeeper {
       error: scope.failure,
       fatal: undefined,
     };
-    if (scope.halted) return record;
     try {
-      record.output = this.evaluateResult(scope);
+      if (!scope.halted) record.output = this.evaluateResult(scope);
     } catch (error) {
-      return { ...record, error: this.failureOf(error, scope) };
+      record.error = this.failureOf(error, scope);
     }
+    if (outer.halted || (record.error && loop.entered.onRoundError === "fail")) return record;
     try {
       this.checkSize(loop, record);
       if (loop.more) record.more = this.goesOn({ loop, index: index + 1, item: null, state: record.output });
@@ -130,10 +130,14 @@ export class RoundKeeper {
     return result;
   }
 
-  private checkSize({ entered, size }: Loop, { output, index }: RoundEnded): void {
-    if (!entered.keepsResults || size + sizeOf(output) <= this.limits.maxValueBytes) return;
-    const problem = `With round ${index} the results outgrow ${describeLimit(this.limits, "maxValueBytes")}.`;
-    throw new NodeError("limit.exceeded", `${problem} Keep less of each round in config.output, or nothing with null.`);
+  private checkSize({ entered, size }: Loop, { output, index, error }: RoundEnded): void {
+    const added = error ? error.message.length : entered.keepsResults ? sizeOf(output) : 0;
+    if (size + added <= this.limits.maxValueBytes) return;
+    const limit = describeLimit(this.limits, "maxValueBytes");
+    const mend = error
+      ? `It failed with: ${error.message}`
+      : "Keep less of each round in config.output, or nothing with null.";
+    throw new NodeError("limit.exceeded", `With round ${index} the results and errors outgrow ${limit}. ${mend}`);
   }
 
   /** Whether the container's condition, if it has one, lets that round begin. */

@@ -88,7 +88,7 @@ export class Loop {
   state: Json;
   /** By round. */
   results: Json[] = [];
-  /** Of the results, as JSON. */
+  /** Of the results and errors, as JSON. */
   size = 0;
   errors: RoundsSummary["errors"] = [];
   failure: ExecutionFailure | undefined;

@@ -49,7 +49,7 @@ export class ExecutionState {
   ended: Ended | undefined;
   /** The time spent RUNNING up to the last record; kept only where the workflow has a timeout. */
   runningMs = 0;
-  /** Whether it has ever waited for a child. */
+  /** Whether it may have started a child. A stop or a crash can come before the record that names one. */
   hasChildren = false;
   private readonly flow: Flow;
 
@@ -171,6 +171,7 @@ export class ExecutionState {
     task.startedAt = record.at;
     task.input = record.input;
     task.variables = this.variables;
+    this.hasChildren ||= task.node.written.type === "subworkflow";
     this.attempt(task);
   }
 

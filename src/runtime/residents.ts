@@ -17,7 +17,8 @@ import { Fenced, GroupCommit, shuttingDown } from "./commit/group-commit.js";
 import type { Tenure } from "./commit/journal-writer.js";
 import type { Hub } from "./hub.js";
 import { IdTable } from "./id-table.js";
-import { describeFault, type Log } from "./log.js";
+import { Interruptions } from "./interruptions.js";
+import type { Log } from "./log.js";
 import { openRunner } from "./run/open-runner.js";
 import type { Runner } from "./run/runner.js";
 import type { NodeServices } from "./run/surroundings.js";
@@ -25,7 +26,6 @@ import type { Secrets } from "./services/secrets.js";
 import type { States } from "./states.js";
 
 const RECOVERY_BATCH = 200;
-const RECLAIM_MS = 5000;
 const UNIQUE_VIOLATION = "23505";
 
 export interface NewExecution extends ExecutionIdentity {
@@ -62,14 +62,17 @@ function isFollowedUp({ status }: Execution): boolean {
 /** The executions that this process is running. One comes in by a start, a command, a timer or recovery. */
 export class Residents {
   private readonly runners = new IdTable<{ tenant: string; runner: Runner }>();
-  private readonly claiming = new Map<string, Promise<Runner | undefined>>();
-  private readonly interrupted = new Set<string>();
+  private readonly claiming = new Map<string, { runner: Promise<Runner | undefined>; onlyQueued: boolean }>();
+  /** Those that went on by themselves. A refused command, such as an answer, is not held against its execution. */
+  private readonly resumed = new WeakSet<Runner>();
+  private readonly interruptions: Interruptions;
   private readonly committer: GroupCommit;
   private readonly alarm: Alarm;
   isClosing = false;
 
   constructor(private readonly options: ResidentsOptions) {
     this.committer = new GroupCommit(options.store.commit, options.log);
+    this.interruptions = new Interruptions((ref) => this.resume(ref), options.log);
     this.alarm = new Alarm(
       options.store.executions,
       (due) => (isFollowedUp(due) ? options.followUp(due) : this.wake(due)),
@@ -106,22 +109,25 @@ export class Residents {
 
   /**
    * Lets `act` write records to an unfinished execution, wherever it was left, and resolves with their commit.
-   * Undefined if it has ended or doesn't exist.
+   * Undefined if it has ended or doesn't exist. With `onlyQueued`, one that has left the queue is not taken from its
+   * owner, which would repeat its calls in flight.
    */
-  async command(ref: Ref, act: (runner: Runner) => void): Promise<Execution | undefined> {
+  async command(ref: Ref, act: (runner: Runner) => void, { onlyQueued = false } = {}): Promise<Execution | undefined> {
     for (;;) {
       this.assertAvailable();
-      const runner = await this.acquire(ref);
+      const runner = await this.acquire(ref, onlyQueued);
       if (runner === undefined) return undefined;
       if (runner.isClosed) continue;
+      const hadEnded = runner.state.ended !== undefined;
       try {
-        if (!runner.state.ended) act(runner);
+        if (!hadEnded) act(runner);
       } finally {
         // Unless it was stopped, an execution whose node types are gone waits for a process that has them.
         if (runner.state.plan.runnable || runner.state.aborted) runner.drive();
       }
       try {
-        return await runner.journal.flushed();
+        const execution = await runner.journal.flushed();
+        return hadEnded ? undefined : execution;
       } catch (error) {
         if (!(error instanceof Fenced)) throw error;
       }
@@ -130,14 +136,19 @@ export class Residents {
 
   /** Gives a node run what it waits for, if it still does. An execution that can't go on here looks for it later. */
   async deliver(ref: Ref, run: number, isAwaited: (wait: Wait) => boolean, payload: Json): Promise<void> {
-    await this.command(ref, (runner) => runner.state.plan.runnable && runner.deliver(run, isAwaited, payload));
+    await this.command(ref, (runner) => {
+      if (!runner.state.plan.runnable) return;
+      runner.deliver(run, isAwaited, payload);
+      // Only a commit shows whether this runner is still the owner. A newer one may be waiting where it is not.
+      runner.journal.touch();
+    });
   }
 
   /** Lets calls in flight finish within the grace time. Whatever is left goes on in the next process. */
   async close(graceMs: number): Promise<void> {
     this.isClosing = true;
     await this.alarm.stop();
-    await Promise.allSettled(this.claiming.values());
+    await Promise.allSettled([...this.claiming.values()].map(({ runner }) => runner));
     const runners = this.runners.values().map(({ runner }) => runner);
     const drained = runners.map((runner) => runner.drain().then(() => runner.journal.flushed()));
     const timeout = new AbortController();
@@ -160,7 +171,11 @@ export class Residents {
 
   private async resume(ref: Ref): Promise<void> {
     try {
-      await this.command(ref, ({ state }) => {
+      await this.command(ref, (runner) => {
+        const { state } = runner;
+        this.resumed.add(runner);
+        const error = state.aborted ? undefined : this.interruptions.verdictOn(ref.id, state.seq);
+        if (error) runner.write({ kind: "aborted", at: now(), error });
         if (state.plan.runnable) return;
         const problem = state.plan.diagnostics.find(({ severity }) => severity === "ERROR")?.message;
         this.options.log.warn({ executionId: ref.id, problem }, "An execution cannot go on with these node types.");
@@ -170,34 +185,27 @@ export class Residents {
     }
   }
 
-  /** The journal is whole up to its last commit, so the execution can go on from there. */
   private reclaimLater(ref: Ref, error: unknown): void {
-    const key = ref.id + ref.tenant;
-    if (this.isClosing || this.interrupted.has(key)) return;
-    this.interrupted.add(key);
-    this.options.log.error({ executionId: ref.id, ...describeFault(error) }, "An execution was interrupted.");
-    setTimeout(() => {
-      this.interrupted.delete(key);
-      void this.resume(ref);
-    }, RECLAIM_MS).unref();
+    if (!this.isClosing) this.interruptions.resumeLater(ref, error);
   }
 
-  private async acquire(ref: Ref): Promise<Runner | undefined> {
+  private async acquire(ref: Ref, onlyQueued: boolean): Promise<Runner | undefined> {
     const resident = this.runners.get(ref.id);
     if (resident) return resident.tenant === ref.tenant ? resident.runner : undefined;
     const key = ref.id + ref.tenant;
-    let claiming = this.claiming.get(key);
-    if (claiming === undefined) {
-      claiming = this.claim(ref).finally(() => this.claiming.delete(key));
-      this.claiming.set(key, claiming);
-      // The row may name this process by now and have lost its timer, so no one else would come for it.
-      claiming.catch((error: unknown) => this.reclaimLater(ref, error));
-    }
-    return claiming;
+    const earlier = this.claiming.get(key);
+    if (earlier) return (await earlier.runner) ?? (earlier.onlyQueued ? this.acquire(ref, onlyQueued) : undefined);
+
+    const runner = this.claim(ref, onlyQueued).finally(() => this.claiming.delete(key));
+    this.claiming.set(key, { runner, onlyQueued });
+    // The row may name this process by now and have lost its timer, so no one else would come for it.
+    runner.catch((error: unknown) => this.reclaimLater(ref, error));
+    return runner;
   }
 
-  private async claim(ref: Ref): Promise<Runner | undefined> {
-    const claim = await this.options.store.executions.claim(ref);
+  private async claim(ref: Ref, onlyQueued: boolean): Promise<Runner | undefined> {
+    const { executions } = this.options.store;
+    const claim = await (onlyQueued ? executions.claimQueued(ref) : executions.claim(ref));
     if (claim === undefined) return undefined;
     const { execution, epoch } = claim;
     const { tenant, startedAt, conversationId, parent } = execution;
@@ -214,15 +222,21 @@ export class Residents {
   private admit(state: ExecutionState, secrets: SecretValues, tenure: Tenure): Runner {
     const { tenant } = tenure;
     const { id } = state.identity;
+    let committedSeq = state.seq;
     const runner = openRunner(this.options.services, secrets, {
       state,
       committer: this.committer,
       tenure,
-      onCommitted: (append, isIdle) => this.committed(runner, append, isIdle),
+      onCommitted: (append, isIdle) => {
+        committedSeq = append.execution.lastSeq;
+        this.committed(runner, append, isIdle);
+      },
       onRefused: (error) => {
         this.evict(runner);
         this.options.hub.nudge(id);
-        if (!(error instanceof Fenced || isDuplicateKey(error))) this.reclaimLater({ tenant, id }, error);
+        if (error instanceof Fenced || isDuplicateKey(error)) return;
+        if (this.resumed.has(runner)) this.interruptions.noteRelapse(id, committedSeq, error);
+        this.reclaimLater({ tenant, id }, error);
       },
     });
     this.runners.set(id, { tenant, runner });

@@ -1,3 +1,4 @@
+import type { SQL } from "drizzle-orm";
 import { END_STATUSES, type Ended, type ExecutionMode, type ExecutionStatus, type Paused } from "../engine/records.js";
 import { batched, batchedByRef, groupRows } from "./batching.js";
 import type { Database } from "./database.js";
@@ -73,6 +74,8 @@ export class ExecutionStore {
   readonly find: (ref: Ref) => Promise<Execution | undefined>;
   /** Takes an unfinished execution over under a new epoch, which fences its last owner out. */
   readonly claim: (ref: Ref) => Promise<Claim | undefined>;
+  /** The same, but only while it is QUEUED. */
+  readonly claimQueued: (ref: Ref) => Promise<Claim | undefined>;
   /** Notes that all which follows an execution's queueing, or its end, is done. */
   readonly clearFollowUp: (execution: Execution) => Promise<unknown>;
   private readonly listOfConversation: (query: ExecutionQuery) => Promise<Execution[]>;
@@ -86,17 +89,8 @@ export class ExecutionStore {
     this.find = batchedByRef(executions, async (where) =>
       (await orm.select().from(executions).where(where)).map(toExecution),
     );
-    const claimRow = batchedByRef(executions, (where) =>
-      orm
-        .update(executions)
-        .set({ owner: instance, wakeAt: null, epoch: sql`${executions.epoch} + 1` })
-        .where(and(where, notInArray(executions.status, [...END_STATUSES])))
-        .returning(),
-    );
-    this.claim = async (ref) => {
-      const row = await claimRow(ref);
-      return row && { execution: toExecution(row), epoch: row.epoch };
-    };
+    this.claim = this.claiming(notInArray(executions.status, [...END_STATUSES]));
+    this.claimQueued = this.claiming(eq(executions.status, "QUEUED"));
     this.listOfWorkflow = batched((queries) => this.selectOfWorkflows(queries, false));
     this.listOfConversation = batched((queries) => this.selectOfWorkflows(queries, true));
     // The status is checked because an execution that has left the queue may have something else due by now.
@@ -178,6 +172,20 @@ export class ExecutionStore {
   async nextWakeTime(): Promise<number> {
     const [row] = await this.database.orm.select({ at: min(executions.wakeAt) }).from(executions);
     return row?.at?.getTime() ?? Infinity;
+  }
+
+  private claiming(condition: SQL): (ref: Ref) => Promise<Claim | undefined> {
+    const claimRow = batchedByRef(executions, (where) =>
+      this.database.orm
+        .update(executions)
+        .set({ owner: this.instance, wakeAt: null, epoch: sql`${executions.epoch} + 1` })
+        .where(and(where, condition))
+        .returning(),
+    );
+    return async (ref) => {
+      const row = await claimRow(ref);
+      return row && { execution: toExecution(row), epoch: row.epoch };
+    };
   }
 
   private async selectOfWorkflows(queries: readonly ExecutionQuery[], byConversation: boolean): Promise<Execution[][]> {

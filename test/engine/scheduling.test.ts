@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { isEvent, type JournalRecord } from "../../src/engine/records.js";
-import { expectedFates, expectedOutput } from "./model.js";
+import { type Finished, isEvent, type JournalRecord } from "../../src/engine/records.js";
+import { keyOf, Model } from "./model.js";
 import { planFor, type Sketch, sketches } from "./random-graph.js";
 import { type Pace, Simulation } from "./simulation.js";
 
@@ -18,27 +18,26 @@ function forAll(mayFail: boolean, pace: Pace, numRuns: number, check: (fresh: Si
 /** What holds for every journal, however its execution went. */
 function expectSoundJournal(simulation: Simulation) {
   const { records, plan, sketch } = simulation;
-  const told = plan.nodes.map(() => "");
-  const calls = new Set<number>();
+  const told = new Map<string, string>();
+  const calls = new Set<string>();
   let mostCalls = 0;
   for (const record of records) {
     if (record.kind === "recovered") calls.clear();
     if (!("node" in record)) continue;
-    const { node, kind } = record;
-    if (
-      kind === "began" &&
-      plan.nodes[node].incoming.some(({ source }) => !/finished|skipped/.test(told[source.index]))
-    ) {
-      told[node] += "too early ";
-    }
-    told[node] += `${kind === "finished" && record.skipReason ? "skipped" : kind} `;
-    if ((kind === "began" || kind === "attempted") && plan.nodes[node].sideEffects) calls.add(node);
-    else calls.delete(node);
+    const { kind, iteration } = record;
+    const { id, incoming, sideEffects } = plan.nodes[record.node];
+    const key = keyOf(id, iteration);
+    const isDecided = (source: string) => /finished|skipped/.test(told.get(keyOf(source, iteration)) ?? "");
+    const isEarly = kind === "began" && !incoming.every(({ source }) => isDecided(source.id));
+    const word = isEarly ? "early" : kind === "finished" && record.skipReason ? "skipped" : kind;
+    told.set(key, `${told.get(key) ?? ""}${word} `);
+    if ((kind === "began" || kind === "attempted") && sideEffects) calls.add(key);
+    else calls.delete(key);
     mostCalls = Math.max(mostCalls, calls.size);
   }
-  expect(
-    told.filter((story) => !/^(skipped |began ((attempted|backedOff|woke|slept) )*finished )$/.test(story)),
-  ).toEqual([]);
+  const story = /^(skipped |began ((attempted|backedOff|woke|slept|asked) )*(entered (roundEnded )*)?finished )$/;
+  expect([...told.values()].filter((each) => !story.test(each))).toEqual([]);
+  expect(sketch.nodes.filter(({ id }) => !told.has(id))).toEqual([]);
   expect(mostCalls).toBeLessThanOrEqual(sketch.maxConcurrency);
   const bounds = records.filter(isEvent).filter((record) => !("node" in record));
   expect(bounds).toEqual([records[0], records.at(-1)]);
@@ -46,9 +45,10 @@ function expectSoundJournal(simulation: Simulation) {
 
 function expectAsModel(simulation: Simulation) {
   expectSoundJournal(simulation);
-  expect(simulation.fates).toEqual(expectedFates(simulation.sketch));
+  const model = new Model(simulation.sketch);
+  expect(model.certainOf(simulation.fates)).toEqual(model.certainOf(model.fates));
   expect(simulation.state.ended?.status).toBe("SUCCEEDED");
-  expect(simulation.state.ended?.output).toEqual(expectedOutput(simulation.sketch));
+  expect(simulation.state.ended?.output).toEqual(model.output);
 }
 
 function canBeStarted({ nodes, edges }: Sketch, id: string): boolean {
@@ -60,25 +60,33 @@ function expectOrderlyEnding(simulation: Simulation) {
   const { records, plan, sketch, fates, state } = simulation;
   expectSoundJournal(simulation);
   const isUnhandled = (record: JournalRecord) =>
-    record.kind === "finished" && record.status === "FAILED" && simulation.sketchOf(record.node).onError === "fail";
+    record.kind === "finished" &&
+    record.status === "FAILED" &&
+    plan.nodes[record.node].home === plan.root &&
+    simulation.sketchOf(record.node).onError === "fail";
   const failedAt = records.findIndex(isUnhandled);
   const stoppedAt = records.findIndex((record) => record.kind === "aborted");
   if (failedAt === -1 && stoppedAt === -1) return expectAsModel(simulation);
 
   // Whatever succeeded gave what it would have given anyway.
-  const model = expectedFates(sketch);
-  for (const [id, fate] of Object.entries(fates)) {
-    if (fate.fate === "SUCCEEDED") expect(fate).toEqual(model[id]);
+  const model = new Model(sketch);
+  for (const [key, fate] of Object.entries(model.certainOf(fates))) {
+    if (fate.fate === "SUCCEEDED") expect(fate).toEqual(model.fates[key]);
   }
   expect(state.ended).toMatchObject({ status: stoppedAt === -1 ? "FAILED" : "STOPPED", output: null });
   if (stoppedAt !== -1) {
-    const later = records.slice(stoppedAt).flatMap((record) => ("node" in record ? [record] : []));
+    const later = records
+      .slice(stoppedAt)
+      .flatMap((record) => ("run" in record || record.kind === "began" ? [record] : []));
     expect(later.filter((record) => !("status" in record && /STOPPED|SKIPPED/.test(record.status)))).toEqual([]);
   }
   if (failedAt === -1) return;
 
   const idOf = (record: JournalRecord) => ("node" in record ? plan.nodes[record.node].id : "");
-  expect(state.ended?.error).toMatchObject({ code: "test.failed", nodeId: idOf(records[failedAt]) });
+  // A container's error names the node inside it.
+  const culprit = simulation.sketchOf((records[failedAt] as Finished).node);
+  const nodeId = culprit.body ? expect.stringMatching(`^${culprit.id}_`) : culprit.id;
+  expect(state.ended?.error).toMatchObject({ code: "test.failed", nodeId });
   // A node that was ready counts as in flight. No other starts, and no failure is tried again.
   const finishedBefore = records
     .slice(0, failedAt)
@@ -101,7 +109,9 @@ function expectOrderlyEnding(simulation: Simulation) {
 }
 
 function forEveryCut(whole: Simulation, check: (recovered: Simulation) => void) {
-  for (let length = 1; length <= whole.records.length; length++) check(whole.recoveredAfter(length).finish());
+  // Each cut plays the whole run again, so a long one gets a sample of them.
+  const stride = Math.ceil(whole.records.length / 80);
+  for (let length = 1; length <= whole.records.length; length += stride) check(whole.recoveredAfter(length).finish());
 }
 
 describe.each(PACES)("a random graph (%s)", (pace) => {
@@ -110,7 +120,18 @@ describe.each(PACES)("a random graph (%s)", (pace) => {
   });
 
   test("has the same when it is cut off after any record, stored and recovered", () => {
-    forAll(false, pace, 30, (simulation) => forEveryCut(simulation.finish(), expectAsModel));
+    forAll(false, pace, 20, (simulation) => forEveryCut(simulation.finish(), expectAsModel));
+  });
+
+  test("writes the very same records when it goes on from a snapshot at every point of rest", () => {
+    let restorations = 0;
+    forAll(true, pace, 100, (simulation, seed) => {
+      const stopAt = seed % 3 === 0 ? 1 + (seed % 80) : Infinity;
+      const twin = simulation.withSnapshots(seed).finish(stopAt);
+      expect(twin.records).toEqual(simulation.finish(stopAt).records);
+      restorations += twin.restorations;
+    });
+    expect(restorations).toBeGreaterThan(100);
   });
 
   test("ends in good order after a failure that nothing handles", () => {
@@ -122,7 +143,7 @@ describe.each(PACES)("a random graph (%s)", (pace) => {
   });
 
   test("ends in good order when a failure or a stop is cut off too", () => {
-    forAll(true, pace, 30, (simulation, seed) => forEveryCut(simulation.finish(1 + (seed % 80)), expectOrderlyEnding));
+    forAll(true, pace, 20, (simulation, seed) => forEveryCut(simulation.finish(1 + (seed % 80)), expectOrderlyEnding));
   });
 });
 
@@ -142,6 +163,20 @@ test("the random graphs meet every fate and every kind of record", () => {
   });
   expect([...seen].sort().join(" ")).toBe(
     "BRANCH_NOT_TAKEN EXECUTION_ENDED FAILED STOPPED SUCCEEDED UPSTREAM_FAILED UPSTREAM_NOT_RUN " +
-      "aborted attempted backedOff began ended finished paused recovered slept started stepped woke",
+      "aborted asked attempted backedOff began ended entered finished paused recovered roundEnded slept started stepped woke",
   );
+});
+
+test("the random graphs meet breaks, nested rounds, and failing rounds under each onItemError", () => {
+  const seen = new Set<string>();
+  forAll(false, "run", 250, (simulation) => {
+    for (const record of simulation.finish().records) {
+      if (record.kind === "finished" && record.breaks) seen.add("break");
+      if (record.kind === "asked" && record.iteration.length > 1) seen.add("nested question");
+      if (record.kind !== "roundEnded" || !record.error) continue;
+      const { kind, onItemError } = simulation.sketchOf(record.node);
+      seen.add(kind === "for_each" ? onItemError : kind);
+    }
+  });
+  expect([...seen].sort()).toEqual(["break", "drop", "fail", "nested question", "null", "parallel", "while_loop"]);
 });

@@ -208,9 +208,9 @@ describe("an expression", () => {
     ["{{ 1 + }}", "expression.syntax", /Node "a", config\.text/],
     ["{{ strat.x }}", "expression.unknown_reference", /Did you mean "start"/],
     ["{{ start.nmae }}", "expression.unknown_reference", /no input "nmae"\. Did you mean "name"/],
-    ["{{ $item }}", "expression.unknown_reference", /inside a loop/],
+    ["{{ $item }}", "expression.unknown_reference", /inside a for_each/],
     ["{{ $value }}", "expression.unknown_reference", /edge's condition/],
-    ["{{ $secrets.KEY }}", "expression.unknown_reference", /side effects/],
+    ["{{ $secrets.KEY }}", "expression.unknown_reference", /calls out/],
     ["{{ end.x }} {{ end.y }}", "expression.not_upstream", /"end" is not upstream of "a"/],
     ["{{ a.text }}", "expression.not_upstream", /its own output/],
   ])("%s is an %s error", (template, code, message) => {

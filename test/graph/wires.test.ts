@@ -43,7 +43,12 @@ test("a wire overrides the written field, which stands where the wire is skipped
 test("a required field whose only wire is skipped fails by name", async () => {
   const nodes = { check: when(false), a: node("set") };
   const document = graph(nodes, "start > check", "start > a > end", edge("check.true", "a.values"));
-  expect(await errorOf(document)).toEqual({ code: "node.config", nodeId: "a", message: "config.values is required." });
+  expect(await errorOf(document)).toEqual({
+    code: "node.config",
+    nodeId: "a",
+    iteration: [],
+    message: "config.values is required.",
+  });
 });
 
 test("text becomes a number where one is declared, and what cannot fails with the field's name", async () => {

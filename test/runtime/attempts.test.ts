@@ -139,6 +139,7 @@ describe("a limit", () => {
   const limits = { maxValueBytes: 10_000, maxDepth: 10 };
   const failure = (variable: string) => ({
     code: "limit.exceeded",
+    iteration: [],
     nodeId: "a",
     message: expect.stringContaining(variable),
   });

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { connectionLost, gate } from "../support/database-tap.js";
-import { chain, end, numbered, post, set, wait } from "../support/graph.js";
-import { describeEvent, eventually, useRuntimes } from "../support/runtime.js";
+import { ask, chain, end, numbered, post, set, wait } from "../support/graph.js";
+import { describeEvent, eventually, hurryRetries, useRuntimes } from "../support/runtime.js";
 
 const world = useRuntimes();
 
@@ -70,9 +70,10 @@ test("no reply, event or side effect comes before its commit", async () => {
 test("commits whose replies are lost are sent again, and nothing happens twice", async () => {
   const runtime = await world.open();
   const workflow = await runtime.publish(chain({ a: call("/a"), b: call("/b"), end: end("{{ start }}") }));
+  let taken = 0;
   runtime.tap.onCommit = async (send) => {
-    const isLost = runtime.tap.commits % 2 === 1;
     const rows = await send();
+    const isLost = rows.length > 0 && ++taken % 2 === 1;
     if (isLost) throw connectionLost();
     return rows;
   };
@@ -154,6 +155,48 @@ test("a row that the database refuses fails no other execution of its batch", as
   expect(outcomes).toEqual(inputs.map((input) => (input === "poison" ? "refused" : "SUCCEEDED")));
   expect([counts("/a"), (await runtime.executions.list("default", {})).edges.length]).toEqual([[19], 19]);
   expect(runtime.logged.join()).not.toContain("poison");
+});
+
+describe("an append that the database refuses every time", () => {
+  async function open() {
+    hurryRetries();
+    await world.query("alter table stepgraph.journal add constraint picky check (records not like '%poison%')");
+    onTestFinished(async () => void (await world.query("alter table stepgraph.journal drop constraint picky")));
+    return world.open();
+  }
+
+  test("fails its execution after a few tries, so that its call is not repeated without end", async () => {
+    const runtime = await open();
+    world.mock.on("/a", () => ({ json: "poison" }));
+    const started = await runtime.start(await runtime.publish(chain({ a: call("/a"), b: call("/b") })));
+
+    expect(await runtime.errorOf(started)).toMatchObject({
+      code: "execution.not_recorded",
+      message: expect.stringContaining("SQLSTATE 23514"),
+    });
+    expect(await runtime.fates(started)).toMatchObject({ a: "STOPPED", b: "EXECUTION_ENDED" });
+    expect(counts("/a", "/b")).toEqual([3, 0]);
+  });
+
+  test("is not held against an execution that gets further in between", async () => {
+    const runtime = await open();
+    const paths = ["/a", "/b", "/c", "/d"];
+    for (const path of paths) world.mock.on(path, ({ count }) => ({ json: count === 1 ? "poison" : "fine" }));
+    await runtime.outputOf(await runtime.start(await runtime.publish(chain(numbered(4, (at) => call(paths[at]))))));
+    expect(counts(...paths)).toEqual([2, 2, 2, 2]);
+  });
+
+  test("leaves a question open if it is that of an answer", async () => {
+    const runtime = await open();
+    const waiting = await runtime.run(chain({ a: ask("?") }));
+    const [{ id: interactionId }] = await runtime.asked(waiting);
+    for (let tries = 0; tries < 4; tries++) {
+      await expect(runtime.questions.answer(waiting, { interactionId, answer: { value: "poison" } })).rejects.toThrow();
+      await sleep(150);
+    }
+    await runtime.questions.answer(waiting, { interactionId, answer: { value: 1 } });
+    expect(await runtime.outputOf(waiting)).toEqual({ value: 1 });
+  });
 });
 
 describe("in an outage", () => {

@@ -1,10 +1,10 @@
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { defineNode } from "../../src/graph/node-type.js";
 import { gate } from "../support/database-tap.js";
 import { assign, chain, end, graph, node, post, set, wait } from "../support/graph.js";
 import { hang } from "../support/mock-service.js";
-import { describeEvent, eventually, PATIENCE_MS, useRuntimes } from "../support/runtime.js";
+import { describeEvent, eventually, PATIENCE_MS, skipTime, useRuntimes } from "../support/runtime.js";
 
 const world = useRuntimes();
 
@@ -13,11 +13,6 @@ const call = (path: string, options?: object) => post(world.mock.url(path), opti
 const called = (path: string, times = 1) => eventually(() => expect(world.mock.calls(path)).toHaveLength(times));
 const owners = () =>
   world.query("select owner is not null as owned, wake_at is not null as timed from stepgraph.executions");
-
-/** Moves the wall clock on, which then goes on ticking. */
-function skip(ms: number) {
-  vi.useFakeTimers({ toFake: ["Date"], now: Date.now() + ms, shouldAdvanceTime: true, advanceTimeDelta: 1 });
-}
 
 describe("a stop", () => {
   test("aborts the call in flight, stops what waits, skips the rest, and is final", async () => {
@@ -89,7 +84,7 @@ describe("a long timer", () => {
     );
     await first.close(0);
 
-    skip(HOUR + 1000);
+    skipTime(HOUR + 1000);
     const second = await world.open();
     await second.recover();
     await second.reaches(slept, "SUCCEEDED");

@@ -17,6 +17,18 @@ export const wait = (ms: Json, options?: object) => node("wait", { ms }, options
 export const fail = (message: string, options?: object) => node("fail", { message }, options);
 export const post = (url: string, options?: object) => node("http", { url, method: "POST" }, options);
 export const assign = (...assignments: object[]) => node("variable", { assign: assignments });
+export const ask = (prompt: string, config: object = {}, options?: object) =>
+  node("human_input", { prompt, ...("choices" in config ? {} : { fields: [{ name: "value" }] }), ...config }, options);
+
+/** Puts nodes into a container's body. */
+export function inside(parentId: string, nodes: Record<string, JsonObject>): Record<string, JsonObject> {
+  return Object.fromEntries(Object.entries(nodes).map(([id, each]) => [id, { ...each, parentId }]));
+}
+
+/** From `start` through one container, named `loop`, to `end`. The nodes of its body run in a row. */
+export function looping(container: JsonObject, body: Record<string, JsonObject>): JsonObject {
+  return graph({ loop: container, ...inside("loop", body) }, "start > loop > end", Object.keys(body).join(" > "));
+}
 
 /** `from` and `to` are a node's id, or `id.handle`. */
 export function edge(from: string, to: string, options: object = {}): JsonObject {

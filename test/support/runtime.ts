@@ -15,8 +15,6 @@ import { newDatabaseLocation } from "./database.js";
 import { DatabaseTap } from "./database-tap.js";
 import { type MockService, startMockService } from "./mock-service.js";
 
-const TABLES = ["journal", "journal_values", "executions", "debug_sessions", "secrets", "versions", "workflows"];
-
 /** Long enough for a busy machine; nothing waits this long unless it is broken. */
 export const PATIENCE_MS = 20_000;
 
@@ -28,6 +26,21 @@ export async function collect<Item>(items: AsyncIterable<Item> | Promise<AsyncIt
   const all: Item[] = [];
   for await (const item of await items) all.push(item);
   return all;
+}
+
+/** Moves the wall clock on, which then goes on ticking. */
+export function skipTime(ms: number): void {
+  const later = Date.now() + ms;
+  vi.useRealTimers();
+  vi.useFakeTimers({ toFake: ["Date"], now: later, shouldAdvanceTime: true, advanceTimeDelta: 1 });
+}
+
+/** Shortens the five seconds after which the runtime tries again whatever a fault cut off. */
+export function hurryRetries(): void {
+  const real = globalThis.setTimeout;
+  const hurried = (callback: () => void, ms = 0, ...rest: []) =>
+    real(callback, ms > 4000 && ms <= 5000 ? 20 : ms, ...rest);
+  vi.spyOn(globalThis, "setTimeout").mockImplementation(hurried as typeof setTimeout);
 }
 
 /** An event in a few words: "NodeExecuteAfter a SUCCEEDED". */
@@ -50,6 +63,12 @@ function withShortcuts(runtime: Runtime, tap: DatabaseTap, logged: string[]) {
   };
   const start = ({ tenant, id }: Ref, request: Partial<StartRequest> = {}) =>
     executions.start(tenant, { workflowId: id, ...request });
+  const reaches = (ref: Ref, status: Execution["status"]) =>
+    eventually(async () => {
+      const execution = await executions.get(ref);
+      expect(execution.status).toBe(status);
+      return execution;
+    });
 
   return {
     ...runtime,
@@ -63,12 +82,23 @@ function withShortcuts(runtime: Runtime, tap: DatabaseTap, logged: string[]) {
     /** Publishes a document and runs it to its end. Gives the execution as it is read back. */
     run: async (document: Json, input: Json = null) =>
       executions.get(await start(await publish(document), { input, waitMs: PATIENCE_MS })),
-    reaches: (ref: Ref, status: Execution["status"]) =>
+    reaches,
+    /** The output of an execution, once it has succeeded. */
+    outputOf: async (ref: Ref) => history.output(await reaches(ref, "SUCCEEDED")),
+    /** Its error, once it has failed. */
+    errorOf: async (ref: Ref) => history.error(await reaches(ref, "FAILED")),
+    /** Its open questions, once there are so many. */
+    asked: (ref: Ref, count = 1) =>
       eventually(async () => {
-        const execution = await executions.get(ref);
-        expect(execution.status).toBe(status);
-        return execution;
+        const questions = await runtime.questions.of(await executions.get(ref));
+        expect(questions).toHaveLength(count);
+        return questions;
       }),
+    /** A workflow's executions, oldest first. */
+    executionsOf: async ({ tenant, id }: Ref) =>
+      (await executions.list(tenant, { workflowId: id, first: 1000 })).edges.map(({ node }) => node).reverse(),
+    findEvent: runtime.events.find.bind(runtime.events),
+    sendEvent: runtime.events.send.bind(runtime.events),
     events: (ref: Ref, after = 0) => collect(subscriptions.executionEvents(ref, after)),
     /** Each node's status, or the reason for its skip. */
     async fates(ref: Ref) {
@@ -83,6 +113,7 @@ export type TestRuntime = ReturnType<typeof withShortcuts>;
 /** One real database for a test file, emptied after each test, on which a test opens as many runtimes as it likes. */
 export function useRuntimes() {
   const opened: Runtime[] = [];
+  let tables: string[] = [];
   const world = {
     database: undefined as unknown as Database,
     mock: undefined as unknown as MockService,
@@ -111,22 +142,29 @@ export function useRuntimes() {
 
     /** Every row of every table, as text. */
     async dump(): Promise<string> {
-      const tables = TABLES.map((table) => world.query(`select t::text from stepgraph.${table} as t`));
-      return JSON.stringify(await Promise.all(tables));
+      const rows = tables.map((table) => world.query(`select t::text from stepgraph.${table} as t`));
+      return JSON.stringify(await Promise.all(rows));
     },
   };
 
   beforeAll(async () => {
     world.database = await openDatabase(await newDatabaseLocation());
+    const listed = await world.query(
+      "select tablename::text from pg_tables where schemaname = 'stepgraph' and tablename not like '%migrations'",
+    );
+    tables = listed.map(({ tablename }) => String(tablename));
   });
   beforeEach(async () => {
     world.mock = await startMockService();
   });
   afterEach(async () => {
     vi.useRealTimers();
+    vi.restoreAllMocks();
     await Promise.all(opened.splice(0).map((runtime) => runtime.close(0)));
     await world.mock.close();
-    for (const table of TABLES) await world.query(`delete from stepgraph.${table}`);
+    // In one statement, so that references between the tables don't matter.
+    const deletes = tables.map((table) => `${table}_rows as (delete from stepgraph.${table})`);
+    await world.query(`with ${deletes.join()} select 1`);
   });
   afterAll(() => world.database.close());
   return world;

@@ -85,7 +85,7 @@ export class JournalWriter {
     this.options.state.apply(record);
     this.records.push(record);
     if (record.kind === "began") this.size += sizeOf(record.input);
-    else if (record.kind === "finished" || record.kind === "slept") this.size += sizeOf(record.output);
+    else if ("output" in record) this.size += sizeOf(record.output);
     this.touch();
   }
 

@@ -10,6 +10,7 @@ import {
 } from "../../engine/records.js";
 import type { Plan, PlanNode } from "../../graph/plan.js";
 import type { Execution } from "../../store/executions.js";
+import type { Ref } from "../../store/ids.js";
 import type { Cursor, Entry } from "../../store/journal/codec.js";
 import type { Packed } from "../../store/journal/packed.js";
 import { afterSeq, type JournalReader } from "../../store/journal/reader.js";
@@ -50,7 +51,7 @@ export class History {
     return record ? this.values.unpack(execution, record.input) : null;
   }
 
-  async trigger(execution: Execution): Promise<Json> {
+  async trigger(execution: Ref): Promise<Json> {
     const record = await this.first(execution);
     return record ? this.values.unpack(execution, record.trigger) : null;
   }
@@ -171,7 +172,7 @@ export class History {
     return Promise.all([this.versions.planOf(execution), this.journal.latest(execution, prefix)]);
   }
 
-  private async first(execution: Execution): Promise<Started<Packed> | undefined> {
+  private async first(execution: Ref): Promise<Started<Packed> | undefined> {
     const record = (await this.journal.at(execution, { position: 1, seq: 1 }))?.record;
     return record?.kind === "started" ? record : undefined;
   }

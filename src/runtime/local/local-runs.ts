@@ -73,6 +73,7 @@ export class LocalRuns {
           return child.id;
         },
         mayHaveCome: () => true,
+        lookUpWaits: true,
         lookUp: (_tenant, wait) => this.lookUp(wait),
         abandon: (_tenant, wait) => {
           if (wait.kind === "child") this.children.get(wait.executionId)?.stop();

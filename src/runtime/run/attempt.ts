@@ -87,16 +87,21 @@ export class Attempt {
     const { node, scope, run } = this.task;
     const { services, tenant, state } = this.surroundings;
     const name = limit.name === undefined ? `node/${state.identity.workflowId}/${node.id}` : `name/${limit.name}`;
+    const named = { ...limit, name };
     let turn = this.task.turn ?? 0;
     if (turn < now() - TURN_SLACK_MS) {
-      turn = await untilAvailable(cancellation, () => services.rateLimiter.reserve(tenant, { ...limit, name }));
+      turn = await untilAvailable(cancellation, () => services.rateLimiter.reserve(tenant, named));
     }
     const at = now();
     if (turn - at > NEAR_TURN_MS) {
       const until = Math.floor(turn - TURN_SLACK_MS);
       return { kind: "throttled", at, node: node.index, iteration: scope.iteration, run, until, turn };
     }
-    while (now() < turn && !this.isOver) await sleep(Math.ceil(turn - now()));
+    while (!this.isOver) {
+      const delay = Math.max(turn - now(), 0) || services.rateLimiter.tryToStart(tenant, named);
+      if (delay === 0) break;
+      await sleep(Math.min(Math.ceil(delay), NEAR_TURN_MS));
+    }
     return undefined;
   }
 

@@ -3,7 +3,7 @@ import { resumedRecord } from "../../engine/resume.js";
 import { nextDueTime, nextWork } from "../../engine/scheduler.js";
 import { Task } from "../../engine/scope.js";
 import type { ExecutionState } from "../../engine/state.js";
-import type { Wait } from "../../graph/wait.js";
+import type { ChildOutcome, Wait } from "../../graph/wait.js";
 import type { Json } from "../../values/json.js";
 import { now, setTimerFor } from "../clock.js";
 import type { JournalWriter } from "../commit/journal-writer.js";
@@ -22,6 +22,8 @@ export class Runner {
   /** The last wait that ended with what it waited for. */
   private delivered: Wait | undefined;
   private readonly attempts = new Set<Attempt>();
+  /** The tasks that don't know yet whether what they wait for came early. */
+  private looking: Set<Task> | undefined;
   private timer: NodeJS.Timeout | undefined;
   private timerAt = Infinity;
   /** It will be driven on by itself, after a turn of the event loop or a commit. */
@@ -51,22 +53,34 @@ export class Runner {
     const task = this.state.agenda.outside.get(run);
     if (task?.wait === undefined || !isAwaited(task.wait)) return;
     this.delivered = task.wait;
-    this.write(resumedRecord(this.state, task, payload, this.surroundings.services.limits, now()));
+    const outcome = task.wait.kind === "child" ? (payload as ChildOutcome) : undefined;
+    const shown = outcome ? { ...outcome, output: this.mask(outcome.output) } : this.mask(payload);
+    this.write(resumedRecord(this.state, task, shown, this.surroundings.services.limits, now()));
+  }
+
+  /** What comes from outside may echo a secret that a call sent there. */
+  mask(value: Json): Json {
+    const { masker } = this.surroundings;
+    return masker ? masker.value(value) : value;
   }
 
   /**
    * Looks whether what a node waits for has come already. Both sides write first and look afterwards, so one of them
    * sees the other. The execution stays owned until the look is over, so that a crash repeats it.
    */
-  lookFor({ run, wait }: Task): void {
+  lookFor(task: Task): void {
+    const { run, wait } = task;
     const { tenant, services } = this.surroundings;
     if (wait === undefined || !services.outside.mayHaveCome(wait)) return;
     const release = this.journal.hold();
+    this.looking ??= new Set();
+    if (!services.outside.lookUpWaits) this.looking.add(task);
     this.journal.afterCommit(() =>
       untilAvailable(this.closing, () => services.outside.lookUp(tenant, wait)).then(
         (arrival) =>
           this.guarded(() => {
             if (arrival) this.deliver(run, (current) => current === wait, arrival.payload);
+            this.looking?.delete(task);
             release();
             this.drive();
           }),
@@ -134,6 +148,7 @@ export class Runner {
     const { limits } = this.surroundings.services;
     const sliceEnd = now() + SLICE_MS;
     for (let at = now(); at < sliceEnd && !journal.isBehind; at = now()) {
+      if (this.looking?.size && this.wouldExpireUnseen(at)) return;
       const work = nextWork(state, limits, at);
       if (work === undefined) {
         this.setTimer();
@@ -151,6 +166,12 @@ export class Runner {
     };
     if (journal.isBehind) journal.afterCommit(resume);
     else setImmediate(resume);
+  }
+
+  /** What came in time must not lose to a timer because the look for it is slow. The end of the look drives on. */
+  private wouldExpireUnseen(at: number): boolean {
+    const sleeper = this.state.agenda.nextToWake();
+    return sleeper !== undefined && (sleeper.wakeAt as number) <= at && this.looking?.has(sleeper) === true;
   }
 
   private begin(task: Task, at: number): void {

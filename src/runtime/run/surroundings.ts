@@ -29,6 +29,8 @@ export interface Outside {
   mayHaveCome(wait: Wait): boolean;
   /** Called once the wait is committed. The execution stays in memory until this resolves. */
   lookUp(tenant: string, wait: Wait): Promise<{ payload: Json } | undefined>;
+  /** Set where `lookUp` does not merely look, but resolves only when the thing comes. */
+  lookUpWaits?: true;
   /** Nobody waits for this any more. */
   abandon(tenant: string, wait: Wait): void;
 }

@@ -7,6 +7,7 @@ import type { JsonObject } from "../../values/json.js";
 import { now } from "../clock.js";
 import type { History } from "../history/history.js";
 import type { Residents } from "../residents.js";
+import type { Runner } from "../run/runner.js";
 import { isConversationId } from "./starter.js";
 import type { Versions } from "./versions.js";
 
@@ -69,11 +70,12 @@ export class Conversations {
   }
 
   private admit(execution: Execution, row: ConversationRow): Promise<unknown> {
-    return this.residents.command(execution, (runner) => {
+    const act = (runner: Runner): void => {
       if (!runner.state.isQueued) return;
       const assigned = pick(JSON.parse(row.variables) as JsonObject, runner.state.plan.document.conversationVariables);
       runner.write({ kind: "admitted", at: now(), assigned });
-    });
+    };
+    return this.residents.command(execution, act, { onlyQueued: true });
   }
 
   /** As JSON text; undefined where the execution changes none. */

@@ -27,7 +27,11 @@ export class Events {
     const excess = exceededLimit(payload, this.limits);
     if (excess !== undefined) throw new StepgraphError("LIMIT_EXCEEDED", `The payload ${excess}.`);
     const ref = { tenant, key: digestOf(key) };
-    const isFirst = await this.store.events.add(ref, JSON.stringify(payload));
+    const isFirst = await this.store.events.add(ref, JSON.stringify(payload)).catch((error: unknown) => {
+      // Only the reply may be lost, and those who wait must not depend on the sender's trying again.
+      void this.deliver(ref);
+      throw error;
+    });
     // Also for a repeat: it may be the sender's second try, after the reply to the insert was lost.
     await this.deliver(ref, isFirst ? { payload } : undefined);
     return isFirst;
@@ -47,14 +51,15 @@ export class Events {
     return text === undefined ? undefined : { payload: JSON.parse(text) as Json };
   }
 
-  /** The event is stored, so a fault here only puts its delivery off. */
+  /** Once the event is stored, a fault here only puts its delivery off. */
   private async deliver(ref: EventRef, known?: { payload: Json }): Promise<void> {
     try {
+      const event = known ?? (await this.read(ref));
+      if (event === undefined) return;
       const awaiting = await this.store.waits.listAwaiting(ref.tenant, ref.key);
-      const event = awaiting.length === 0 ? undefined : (known ?? (await this.read(ref)));
       const isAwaited = (wait: Wait): boolean => wait.kind === "event" && digestOf(wait.key) === ref.key;
       const deliveries = awaiting.map(({ executionId, run }) =>
-        this.residents.deliver({ tenant: ref.tenant, id: executionId }, run, isAwaited, event?.payload ?? null),
+        this.residents.deliver({ tenant: ref.tenant, id: executionId }, run, isAwaited, event.payload),
       );
       await Promise.all(deliveries);
       await this.store.events.markDelivered(ref);

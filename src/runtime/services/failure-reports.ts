@@ -24,11 +24,12 @@ export class FailureReports {
     if (execution.mode !== "PRODUCTION" || execution.status === "SUCCEEDED") return;
     const { onFailure } = (await this.versions.planOf(execution)).document.settings;
     if (onFailure === undefined) return;
+    const { tenant, id, parent } = execution;
     const trigger = await this.history.trigger(execution);
-    // A report's own failure is not reported, or two workflows that name each other would never stop.
-    if (isTest(trigger) || (isObject(trigger) && trigger.type === "failure")) return;
+    const origin = parent ? await this.history.trigger({ tenant, id: parent.ancestors[0] as string }) : trigger;
+    // The failure of a report, or of its children, is not reported: workflows that name each other would never stop.
+    if (isTest(trigger) || (isObject(origin) && origin.type === "failure")) return;
 
-    const { tenant, id } = execution;
     try {
       await this.starter.start({
         tenant,

@@ -36,7 +36,7 @@ function takeAnswer(runner: Runner, run: number, answer: Json, limits: Limits): 
     throw new StepgraphError("CONFLICT", "The execution's version no longer fits its node types. See its diagnostics.");
   }
   try {
-    runner.write(new Conclusion(state, task, limits, at, task.logs).ofResult(interpret(task, answer)));
+    runner.write(new Conclusion(state, task, limits, at, task.logs).ofResult(interpret(task, runner.mask(answer))));
   } catch (error) {
     throw error instanceof NodeError ? new StepgraphError("BAD_USER_INPUT", error.message) : error;
   }
@@ -88,12 +88,10 @@ export class Questions {
     if (excess !== undefined) throw new StepgraphError("LIMIT_EXCEEDED", `The answer ${excess}.`);
     const { executionId, run } = await this.locate(ref, interactionId);
 
-    let isTaken = false;
-    const answered = await this.residents.command({ tenant: ref.tenant, id: executionId }, (runner) => {
-      takeAnswer(runner, run, answer, this.limits);
-      isTaken = true;
-    });
-    if (answered === undefined || !isTaken) {
+    const answered = await this.residents.command({ tenant: ref.tenant, id: executionId }, (runner) =>
+      takeAnswer(runner, run, answer, this.limits),
+    );
+    if (answered === undefined) {
       await this.executions.get(ref);
       throw notOpen();
     }

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import type { RateLimit } from "../../graph/document.js";
 import { digestOf } from "../../store/ids.js";
 import type { Reservation } from "../../store/rate-limits.js";
@@ -18,20 +19,49 @@ interface Request {
   reject(error: unknown): void;
 }
 
+/** When this process last started a call in each of a limit's slots. */
+interface Starts {
+  times: number[];
+  count: number;
+}
+
+function keyOf(tenant: string, { name, calls, periodMs }: Required<RateLimit>): string {
+  return JSON.stringify([tenant, name, calls, periodMs]);
+}
+
 /** Gives out the turns of rate limits. Those who ask while a limit's statement is under way share the next one. */
 export class RateLimiter {
   private readonly queues = new Map<string, Request[]>();
+  private readonly starts = new LRUCache<string, Starts>({ max: 1000 });
 
   constructor(private readonly slots: Slots) {}
 
   /** Sets a turn aside for one call, and gives the time from which it may start. */
   reserve(tenant: string, limit: Required<RateLimit>): Promise<number> {
-    const key = JSON.stringify([tenant, limit.name, limit.calls, limit.periodMs]);
+    const key = keyOf(tenant, limit);
     return new Promise((resolve, reject) => {
       const queue = this.queues.get(key);
       if (queue) queue.push({ resolve, reject });
       else void this.serve(key, [{ resolve, reject }], tenant, limit);
     });
+  }
+
+  /**
+   * For a call whose turn has come: counts it as started and gives 0, or gives the milliseconds that it must still wait.
+   * A slow statement or a busy process makes a call late, and the next in its slot would then follow too closely.
+   */
+  tryToStart(tenant: string, limit: Required<RateLimit>): number {
+    const key = keyOf(tenant, limit);
+    const starts = this.starts.get(key) ?? { times: [], count: 0 };
+    this.starts.set(key, starts);
+    const slot = starts.count % limit.calls;
+    const at = now();
+    // With half the margin, so that late calls catch up with their turns.
+    const earliest = (starts.times[slot] ?? -Infinity) + limit.periodMs + marginFor(limit.periodMs) / 2;
+    if (at < earliest) return earliest - at;
+    starts.times[slot] = at;
+    starts.count++;
+    return 0;
   }
 
   private async serve(

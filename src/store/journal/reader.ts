@@ -2,6 +2,7 @@ import { batchedTexts, QUERIES } from "../batching.js";
 import type { Database } from "../database.js";
 import { sql } from "../drizzle.js";
 import type { Execution } from "../executions.js";
+import type { Ref } from "../ids.js";
 import { journal } from "../tables/journal.js";
 import { type Cursor, decodeChunk, type Entry } from "./codec.js";
 
@@ -99,8 +100,7 @@ export class JournalReader {
   }
 
   /** One record. `place` is the cursor just after it. */
-  async at(bounds: JournalBounds, place: Cursor): Promise<Entry | undefined> {
-    const { id, tenant } = bounds;
+  async at({ id, tenant }: Ref, place: Cursor): Promise<Entry | undefined> {
     const [text] = await this.selectPage({
       id,
       tenant,
