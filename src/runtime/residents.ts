@@ -200,7 +200,8 @@ export class Residents {
     this.claiming.set(key, { runner, onlyQueued });
     // The row may name this process by now and have lost its timer, so no one else would come for it.
     runner.catch((error: unknown) => this.reclaimLater(ref, error));
-    return runner;
+    // Awaited like the claim of those who join it, so that commands keep their order.
+    return await runner;
   }
 
   private async claim(ref: Ref, onlyQueued: boolean): Promise<Runner | undefined> {

@@ -116,7 +116,7 @@ function forEveryCut(whole: Simulation, check: (recovered: Simulation) => void) 
 
 describe.each(PACES)("a random graph (%s)", (pace) => {
   test("has the model's fates and output under any order of completion", () => {
-    forAll(false, pace, 250, (simulation) => expectAsModel(simulation.finish()));
+    forAll(false, pace, 500, (simulation) => expectAsModel(simulation.finish()));
   });
 
   test("has the same when it is cut off after any record, stored and recovered", () => {
@@ -169,7 +169,7 @@ test("the random graphs meet every fate and every kind of record", () => {
 
 test("the random graphs meet breaks, nested rounds, and failing rounds under each onItemError", () => {
   const seen = new Set<string>();
-  forAll(false, "run", 250, (simulation) => {
+  forAll(false, "run", 500, (simulation) => {
     for (const record of simulation.finish().records) {
       if (record.kind === "finished" && record.breaks) seen.add("break");
       if (record.kind === "asked" && record.iteration.length > 1) seen.add("nested question");

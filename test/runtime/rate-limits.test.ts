@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { z } from "zod";
 import { defineNode } from "../../src/graph/node-type.js";
 import { now } from "../../src/runtime/clock.js";
@@ -78,7 +78,7 @@ test("a far turn waits on a stored timer, outlives a restart, and is no attempt"
 
   await first.close(0);
   const runtime = await open();
-  skipTime(Number(due) - Date.now() - 300);
+  skipTime(Number(due) - Date.now() - 1000);
   await runtime.recover();
   expect(await runtime.outputOf(waiting)).toBe(1);
   expect(tightest(times, 1)).toBeGreaterThanOrEqual(HOUR);
@@ -120,4 +120,24 @@ test.each([
   const limit = { tenant: "default", name: "n", calls: 5, periodMs: 1000, now: 0 };
   const turns = await Promise.all([3, 5, 1, 4, 2, 5].map((count) => slots.reserve({ ...limit, count })));
   expect(turns.flat().sort((a, b) => a - b)).toEqual([0, 1000, 2000, 3000].flatMap((time) => new Array(5).fill(time)));
+});
+
+test("a call whose stored timer rings half a second late keeps its turn under a long period", async () => {
+  const { times, open } = probe();
+  const [first, runtime] = [await open(), await open()];
+  const waiting = await first.reaches(
+    await first.start(await first.publish(many(2, { calls: 1, periodMs: HOUR }))),
+    "WAITING",
+  );
+  const [{ due }] = await world.query(
+    "select (extract(epoch from wake_at) * 1000)::float8 as due from stepgraph.executions",
+  );
+  await first.close(0);
+  // The clock stands still, so that how busy the machine is doesn't count.
+  vi.useFakeTimers({ toFake: ["Date"], now: Number(due) + 500 });
+  await runtime.recover();
+  await sleep(300);
+  skipTime(400);
+  await runtime.outputOf(waiting);
+  expect(times).toHaveLength(2);
 });

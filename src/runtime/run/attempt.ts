@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Conclusion } from "../../engine/conclusion.js";
 import type { JournalRecord, Result } from "../../engine/records.js";
 import { RoundKeeper } from "../../engine/rounds.js";
@@ -6,22 +5,16 @@ import type { Task } from "../../engine/scope.js";
 import { TaskView } from "../../engine/task-view.js";
 import { NodeError } from "../../errors/node-error.js";
 import { messageOf } from "../../errors/stepgraph-error.js";
-import type { RateLimit } from "../../graph/document.js";
 import { parseConfig } from "../../graph/parse-config.js";
 import { exceededLimit } from "../../values/extent.js";
 import type { Json, JsonObject } from "../../values/json.js";
 import { now } from "../clock.js";
 import { AttemptContext } from "./context.js";
 import type { Masker } from "./masker.js";
-import { type Surroundings, untilAvailable } from "./surroundings.js";
+import type { Surroundings } from "./surroundings.js";
+import { awaitTurn } from "./turn.js";
 
 const MAX_MESSAGE_LENGTH = 4000;
-
-/** A turn under a rate limit that is further off than this is waited for on a stored timer. */
-const NEAR_TURN_MS = 1000;
-
-/** Such a timer rings this much early, since going on takes a commit or two. A turn missed by more than this is lost. */
-const TURN_SLACK_MS = 100;
 
 type OnLater = (conclude: () => JournalRecord) => void;
 
@@ -72,36 +65,13 @@ export class Attempt {
     const { rateLimit } = this.task.node.written;
     if (rateLimit === undefined) return this.invoke(context, onLater);
 
-    this.awaitTurn(context, rateLimit).then(
+    awaitTurn(this.surroundings, this.task, rateLimit, context.cancellation).then(
       (throttled) => {
         const closing = this.isOver ? undefined : (throttled ?? this.invoke(context, onLater));
         if (closing && this.end()) onLater(() => closing);
       },
       (error: unknown) => this.end() && onLater(() => this.fail(error)),
     );
-    return undefined;
-  }
-
-  /** Resolves when the call may start, or with the record that puts it off. */
-  private async awaitTurn({ cancellation }: AttemptContext, limit: RateLimit): Promise<JournalRecord | undefined> {
-    const { node, scope, run } = this.task;
-    const { services, tenant, state } = this.surroundings;
-    const name = limit.name === undefined ? `node/${state.identity.workflowId}/${node.id}` : `name/${limit.name}`;
-    const named = { ...limit, name };
-    let turn = this.task.turn ?? 0;
-    if (turn < now() - TURN_SLACK_MS) {
-      turn = await untilAvailable(cancellation, () => services.rateLimiter.reserve(tenant, named));
-    }
-    const at = now();
-    if (turn - at > NEAR_TURN_MS) {
-      const until = Math.floor(turn - TURN_SLACK_MS);
-      return { kind: "throttled", at, node: node.index, iteration: scope.iteration, run, until, turn };
-    }
-    while (!this.isOver) {
-      const delay = Math.max(turn - now(), 0) || services.rateLimiter.tryToStart(tenant, named);
-      if (delay === 0) break;
-      await sleep(Math.min(Math.ceil(delay), NEAR_TURN_MS));
-    }
     return undefined;
   }
 

@@ -1,0 +1,45 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Throttled } from "../../engine/records.js";
+import { addressOf } from "../../engine/scheduler.js";
+import type { Task } from "../../engine/scope.js";
+import type { RateLimit } from "../../graph/document.js";
+import type { Cancellation } from "../../graph/http-client.js";
+import { now } from "../clock.js";
+import { type Surroundings, untilAvailable } from "./surroundings.js";
+
+/** A turn that is further off than this is waited for on a stored timer. */
+const NEAR_TURN_MS = 1000;
+
+/** A turn that is missed by more than this is lost, and the call asks for another. */
+const TURN_SLACK_MS = 100;
+
+/** Such a timer rings early, since going on takes a few statements: the earlier, the more a lost turn would cost. */
+function leadFor({ periodMs }: RateLimit): number {
+  return Math.min(Math.max(periodMs / 10, TURN_SLACK_MS), NEAR_TURN_MS - TURN_SLACK_MS);
+}
+
+/** Resolves when a rate limit lets the task's call start, or with the record that puts it off. Rejects if cancelled. */
+export async function awaitTurn(
+  { services, tenant, state }: Surroundings,
+  task: Task,
+  written: RateLimit,
+  cancellation: Cancellation,
+): Promise<Throttled | undefined> {
+  const name =
+    written.name === undefined ? `node/${state.identity.workflowId}/${task.node.id}` : `name/${written.name}`;
+  const limit = { ...written, name };
+  let turn = task.turn ?? 0;
+  if (turn < now() - TURN_SLACK_MS) {
+    turn = await untilAvailable(cancellation, () => services.rateLimiter.reserve(tenant, limit));
+  }
+  const at = now();
+  if (turn - at > NEAR_TURN_MS) {
+    return { kind: "throttled", at, ...addressOf(task), run: task.run, until: Math.floor(turn - leadFor(limit)), turn };
+  }
+  for (;;) {
+    cancellation.throwIfAborted();
+    const delay = Math.max(turn - now(), 0) || services.rateLimiter.tryToStart(tenant, limit);
+    if (delay === 0) return undefined;
+    await sleep(Math.min(Math.ceil(delay), NEAR_TURN_MS));
+  }
+}
