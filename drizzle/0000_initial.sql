@@ -96,6 +96,14 @@ CREATE TABLE "stepgraph"."secrets" (
 	CONSTRAINT "secrets_pkey" PRIMARY KEY("tenant","name")
 );
 --> statement-breakpoint
+CREATE TABLE "stepgraph"."telegram_marks" (
+	"expires_at" timestamp (3) with time zone,
+	"tenant" text NOT NULL,
+	"name" text NOT NULL,
+	"note" text NOT NULL,
+	CONSTRAINT "telegram_marks_pkey" PRIMARY KEY("tenant","name")
+);
+--> statement-breakpoint
 CREATE TABLE "stepgraph"."schedules" (
 	"workflow_id" uuid NOT NULL,
 	"last_execution_id" uuid,
@@ -160,6 +168,7 @@ CREATE TABLE "stepgraph"."workflows" (
 	"revision" integer NOT NULL,
 	"latest_version" integer NOT NULL,
 	"published_version" integer,
+	"listens" boolean DEFAULT false NOT NULL,
 	"tenant" text NOT NULL,
 	"name" text NOT NULL,
 	"key" text,
@@ -179,6 +188,7 @@ CREATE INDEX "executions_by_conversation" ON "stepgraph"."executions" USING btre
 CREATE INDEX "executions_in_queue" ON "stepgraph"."executions" USING btree ("workflow_id","conversation_id","id") WHERE status = 'QUEUED';--> statement-breakpoint
 CREATE INDEX "executions_by_parent" ON "stepgraph"."executions" USING btree ((ancestors[cardinality(ancestors)]),"id") WHERE ancestors is not null;--> statement-breakpoint
 CREATE UNIQUE INDEX "executions_by_idempotency_key" ON "stepgraph"."executions" USING btree ("workflow_id","idempotency_key") WHERE idempotency_key is not null;--> statement-breakpoint
+CREATE INDEX "telegram_marks_by_expiry" ON "stepgraph"."telegram_marks" USING btree ("expires_at") WHERE expires_at is not null;--> statement-breakpoint
 CREATE INDEX "schedules_by_time" ON "stepgraph"."schedules" USING btree ("next_at");--> statement-breakpoint
 CREATE UNIQUE INDEX "webhook_tests_by_token" ON "stepgraph"."webhook_tests" USING btree ("token");--> statement-breakpoint
 CREATE INDEX "webhook_tests_by_expiry" ON "stepgraph"."webhook_tests" USING btree ("expires_at");--> statement-breakpoint
@@ -187,4 +197,5 @@ CREATE INDEX "waits_for_events" ON "stepgraph"."waits" USING btree ("tenant","ev
 CREATE INDEX "questions_by_age" ON "stepgraph"."waits" USING btree ("tenant","since","execution_id","run") WHERE kind = 'question';--> statement-breakpoint
 CREATE INDEX "questions_by_root" ON "stepgraph"."waits" USING btree ((lineage[1])) WHERE kind = 'question';--> statement-breakpoint
 CREATE UNIQUE INDEX "workflows_by_key" ON "stepgraph"."workflows" USING btree ("tenant","key") WHERE key is not null;--> statement-breakpoint
+CREATE INDEX "workflows_listening" ON "stepgraph"."workflows" USING btree ("id") WHERE listens;--> statement-breakpoint
 CREATE UNIQUE INDEX "workflows_by_webhook_token" ON "stepgraph"."workflows" USING btree ("webhook_token");

@@ -78,7 +78,8 @@ export function compileConfig(node: PlanNode, templates: Templates, diagnostics:
 
   let isConstant = wires.size === 0;
   node.config.deferred = compiler.deferred;
-  node.config.fields = [...new Set([...Object.keys(config), ...wires.keys()])].map((name): ConfigField => {
+  const forRuns = Object.entries(config).filter(([name]) => !properties[name]?.outsideRuns);
+  node.config.fields = [...new Set([...forRuns.map(([name]) => name), ...wires.keys()])].map((name): ConfigField => {
     const written = getOwn(config, name);
     const schema = Object.hasOwn(properties, name) ? properties[name] : undefined;
     const round = name === container?.result ? "after" : name === container?.condition ? "before" : undefined;
@@ -89,7 +90,7 @@ export function compileConfig(node: PlanNode, templates: Templates, diagnostics:
     return { name, wires: wires.get(name) ?? [], fill: written === undefined ? undefined : (fill ?? (() => written)) };
   });
   const parsed = checkConfig(node, compiler, wires, diagnostics);
-  if (isConstant && parsed) node.config.constant = { filled: config, parsed };
+  if (isConstant && parsed) node.config.constant = { filled: Object.fromEntries(forRuns), parsed };
 
   if (fallback !== undefined) {
     const fill = new ValueCompiler(templates, { node, field: "fallback", local: "$error" }).compile(fallback, []);

@@ -19,6 +19,8 @@ export interface ConfigSchema {
   anyOf?: ConfigSchema[];
   template?: TemplateMode;
   deferred?: boolean;
+  /** No run needs the field, so none gets or stores it. */
+  outsideRuns?: boolean;
   /** The field may read secrets though its node has no side effects. */
   secrets?: boolean;
 }

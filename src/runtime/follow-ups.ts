@@ -32,6 +32,12 @@ export class FollowUps {
     return running;
   }
 
+  /** Resolves once it is no longer due, not once it is done: a slow service must hold up no timer. */
+  async runOverdue(execution: Execution): Promise<void> {
+    await this.store.postponeFollowUp(execution, now() + FOLLOW_UP_MS);
+    void this.run(execution);
+  }
+
   /** Those that fail from now on are left to the next process. */
   async close(): Promise<void> {
     this.isClosed = true;

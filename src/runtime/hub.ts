@@ -3,6 +3,9 @@ import type { Append } from "../store/journal/append.js";
 /** Gets each commit of what it watches; undefined when something may have changed that it must read for itself. */
 export type Listener = (append: Append | undefined) => void;
 
+/** Watch this in place of an id for every commit that begins or ends a wait. */
+export const ALL_WAITS = "waits";
+
 /** Tells those who watch an execution or a workflow of its commits. It keeps nothing for them. */
 export class Hub {
   isClosed = false;
@@ -21,8 +24,10 @@ export class Hub {
     if (this.listeners.size === 0) return;
     this.tell(append.execution.id, append);
     this.tell(append.execution.workflowId, append);
+    if (append.waits === undefined) return;
+    this.tell(ALL_WAITS, append);
     // A child's question shows on the executions above it.
-    if (append.waits) for (const id of append.execution.parent?.ancestors ?? []) this.nudge(id);
+    for (const id of append.execution.parent?.ancestors ?? []) this.nudge(id);
   }
 
   nudge(id: string): void {

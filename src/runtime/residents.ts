@@ -45,8 +45,8 @@ export interface ResidentsOptions {
   states: States;
   secrets: Secrets;
   services: NodeServices;
-  /** Does what follows an execution's queueing or its end. It never rejects. */
-  followUp(execution: Execution): Promise<void>;
+  /** Does what follows an execution's queueing or its end. It can reject only if that is overdue. */
+  followUp(execution: Execution, isOverdue: boolean): Promise<void>;
   log: Log;
 }
 
@@ -75,7 +75,7 @@ export class Residents {
     this.interruptions = new Interruptions((ref) => this.resume(ref), options.log);
     this.alarm = new Alarm(
       options.store.executions,
-      (due) => (isFollowedUp(due) ? options.followUp(due) : this.wake(due)),
+      (due) => (isFollowedUp(due) ? options.followUp(due, true) : this.wake(due)),
       options.log,
     );
   }
@@ -251,7 +251,8 @@ export class Residents {
       if (append.wakeAt !== undefined) this.alarm.setFor(append.wakeAt);
     }
     this.options.hub.publish(append);
-    if (append.wakeAt !== undefined && isFollowedUp(append.execution)) void this.options.followUp(append.execution);
+    if (append.wakeAt !== undefined && isFollowedUp(append.execution))
+      void this.options.followUp(append.execution, false);
   }
 
   private evict(runner: Runner): void {

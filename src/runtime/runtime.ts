@@ -95,7 +95,8 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     // Should this fail, the parent's end stops the child.
     abandon: (tenant, wait) => wait.kind === "child" && children.stop({ tenant, id: wait.executionId }).catch(() => {}),
   };
-  const followUp = (execution: Execution): Promise<void> => followUps.run(execution);
+  const followUp = (execution: Execution, isOverdue: boolean): Promise<void> =>
+    isOverdue ? followUps.runOverdue(execution) : followUps.run(execution);
 
   const services = { limits, http, filesOf: files, rateLimiter: new RateLimiter(store.rateLimits), outside };
   const residents = new Residents({ store, hub, states, secrets, services, followUp, log });
@@ -114,11 +115,13 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
       (execution) => (execution.parent ? children.report(execution, execution.parent) : undefined),
       (execution) => children.stopAllOf(execution),
       (execution) => failures.report(execution),
+      (execution) => triggers.telegram.reply(execution),
     ],
   });
   const debugSessions = new DebugSessions(store.debugSessions, executions, starter, residents);
-  const shared = { workflows, versions, executions, history, debugSessions, secrets, events };
-  const triggers = createTriggers({ ...shared, store, hub, starter }, options);
+  const questions = new Questions(store.waits, executions, residents, limits);
+  const shared = { workflows, versions, executions, history, debugSessions, secrets, events, questions };
+  const triggers: Triggers = createTriggers({ ...shared, store, hub, starter, http }, options);
   const ping = database.prepare(sql`select 'ready'::text`);
 
   return {
@@ -126,7 +129,6 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     limits,
     ...shared,
     subscriptions: new Subscriptions(hub, history, executions, workflows, versions),
-    questions: new Questions(store.waits, executions, residents, limits),
     conversations,
     triggers,
     filesOf: files,

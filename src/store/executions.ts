@@ -151,9 +151,14 @@ export class ExecutionStore {
     );
   }
 
-  /** Puts off a follow-up that failed, so that it holds up no timer. */
+  /** Puts off a follow-up that is still owed, so that it holds up no timer. */
   async postponeFollowUp({ tenant, id, status }: Execution, until: number): Promise<void> {
-    const where = and(eq(executions.tenant, tenant), eq(executions.id, id), eq(executions.status, status));
+    const where = and(
+      eq(executions.tenant, tenant),
+      eq(executions.id, id),
+      eq(executions.status, status),
+      isNotNull(executions.wakeAt),
+    );
     await this.database.orm
       .update(executions)
       .set({ wakeAt: new Date(until) })

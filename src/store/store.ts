@@ -12,6 +12,7 @@ import { Unpacker } from "./journal/unpacker.js";
 import { RateLimitStore } from "./rate-limits.js";
 import { ScheduleStore } from "./schedules.js";
 import { SecretStore } from "./secrets.js";
+import { TelegramMarkStore } from "./telegram-marks.js";
 import { WaitStore } from "./waits.js";
 import { WebhookTestStore } from "./webhook-tests.js";
 import { WorkflowStore } from "./workflows.js";
@@ -30,6 +31,7 @@ export interface Store {
   rateLimits: RateLimitStore;
   schedules: ScheduleStore;
   webhookTests: WebhookTestStore;
+  telegramMarks: TelegramMarkStore;
   commit: CommitStatement;
   journal: JournalReader;
   values: Unpacker;
@@ -50,6 +52,7 @@ export function createStore(database: Database): Store {
     rateLimits: new RateLimitStore(database),
     schedules: new ScheduleStore(database),
     webhookTests: new WebhookTestStore(database),
+    telegramMarks: new TelegramMarkStore(database),
     commit: new CommitStatement(database, instance),
     journal: new JournalReader(database),
     values: new Unpacker(database),

@@ -16,12 +16,17 @@ export interface VersionRef {
   number: number;
 }
 
+/** What publishing a version sets going, in place of the last one's. */
+export interface LiveTriggers {
+  schedules: NewSchedule[];
+  listens: boolean;
+}
+
 export interface NewVersion {
   name: string;
   document: string;
   publish: boolean;
-  /** They take the place of the stored ones, if it is published. */
-  schedules: NewSchedule[];
+  triggers: LiveTriggers;
   loadedDigest?: string;
 }
 
@@ -46,6 +51,11 @@ export class WorkflowStore {
     const where = and(eq(workflows.tenant, tenant), eq(workflows.key, key));
     const [row] = await this.database.orm.select().from(workflows).where(where);
     return row;
+  }
+
+  /** Of all tenants. */
+  listListening(): Promise<WorkflowRow[]> {
+    return this.database.orm.select().from(workflows).where(sql`listens`);
   }
 
   /** The ids and keys of the workflows that have one of these for their id or key. */
@@ -80,7 +90,13 @@ export class WorkflowStore {
     return this.withVersion(version, (transaction) =>
       transaction
         .insert(workflows)
-        .values({ ...values, webhookToken: newToken(), latestVersion: 1, publishedVersion: publish ? 1 : null })
+        .values({
+          ...values,
+          webhookToken: newToken(),
+          latestVersion: 1,
+          publishedVersion: publish ? 1 : null,
+          listens: publish && version.triggers.listens,
+        })
         .onConflictDoNothing()
         .returning(),
     );
@@ -99,6 +115,7 @@ export class WorkflowStore {
           loadedDigest,
           latestVersion: number,
           publishedVersion: publish ? number : undefined,
+          listens: publish ? version.triggers.listens : undefined,
         })
         .where(and(named(ref), baseVersion === undefined ? undefined : eq(workflows.latestVersion, baseVersion)))
         .returning(),
@@ -106,11 +123,15 @@ export class WorkflowStore {
   }
 
   /** With null, no version is published. */
-  publish(ref: Ref, publishedVersion: number | null, schedules: NewSchedule[]): Promise<WorkflowRow | undefined> {
+  publish(
+    ref: Ref,
+    publishedVersion: number | null,
+    { schedules, listens }: LiveTriggers,
+  ): Promise<WorkflowRow | undefined> {
     return this.database.orm.transaction(async (transaction) => {
       const [row] = await transaction
         .update(workflows)
-        .set({ ...changed(), publishedVersion })
+        .set({ ...changed(), publishedVersion, listens })
         .where(named(ref))
         .returning();
       if (row) await replaceSchedules(transaction, row, schedules);
@@ -128,7 +149,7 @@ export class WorkflowStore {
   }
 
   private withVersion(
-    { document, publish, schedules }: NewVersion,
+    { document, publish, triggers: { schedules } }: NewVersion,
     write: (transaction: Database["orm"]) => Promise<WorkflowRow[]>,
   ): Promise<WorkflowRow | undefined> {
     return this.database.orm.transaction(async (transaction) => {

@@ -1,9 +1,27 @@
 import type { Bench } from "./bench.js";
+import { code } from "./suites/code.js";
+import { data } from "./suites/data.js";
+import { job } from "./suites/job.js";
+import { loops } from "./suites/loops.js";
 import { reading } from "./suites/reading.js";
 import { running } from "./suites/running.js";
 import { scale } from "./suites/scale.js";
 import { starting } from "./suites/starting.js";
+import { waiting } from "./suites/waiting.js";
 import { watching } from "./suites/watching.js";
+import { webhooks } from "./suites/webhooks.js";
 
 /** Each gets a new server and database. */
-export const SUITES: Record<string, (bench: Bench) => Promise<void>> = { running, scale, watching, reading, starting };
+export const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
+  running,
+  scale,
+  watching,
+  reading,
+  starting,
+  loops,
+  waiting,
+  webhooks,
+  code,
+  data,
+  job,
+};

@@ -12,7 +12,9 @@ export const startNode = defineNode({
     "or any JSON as it came if none are declared. Its `trigger` port carries `$trigger`.",
   config: z.strictObject({
     inputs: fieldsSchema.optional().meta({ template: "literal", description: "The fields of the input." }),
-    triggers: triggersSchema.optional().describe("What starts a run by itself, while this version is published."),
+    triggers: triggersSchema
+      .optional()
+      .meta({ outsideRuns: true, description: "What starts a run by itself, while this version is published." }),
   }),
   ports(config) {
     const fields = fieldsSchema.safeParse(config.inputs).data;

@@ -3,12 +3,13 @@ import type { Field } from "../../graph/fields.js";
 import type { Plan } from "../../graph/plan.js";
 import { isObject, type Json } from "../../values/json.js";
 import { checkSchedule, scheduleSchema } from "./schedule.js";
+import { telegramSchema } from "./telegram.js";
 import { webhookSchema } from "./webhook.js";
 
 const MAX_TRIGGERS = 100;
 
-const triggerSchema = z.discriminatedUnion("type", [webhookSchema, scheduleSchema], {
-  error: 'it must be an object whose type is "webhook" or "schedule"',
+const triggerSchema = z.discriminatedUnion("type", [webhookSchema, scheduleSchema, telegramSchema], {
+  error: 'it must be an object whose type is "webhook", "schedule" or "telegram"',
 });
 
 /**
@@ -26,9 +27,9 @@ export function checkTriggers(written: Json | undefined, inputs: Field[]): strin
     const schedule = scheduleSchema.safeParse(each).data;
     return schedule ? checkSchedule(schedule, inputs).map((problem) => `config.triggers[${index}].${problem}.`) : [];
   });
-  if (written.filter((each) => isObject(each) && each.type === "webhook").length > 1) {
-    problems.push("a workflow has one webhook URL, so config.triggers takes one webhook.");
-  }
+  const count = (type: string): number => written.filter((each) => isObject(each) && each.type === type).length;
+  if (count("webhook") > 1) problems.push("a workflow has one webhook URL, so config.triggers takes one webhook.");
+  if (count("telegram") > 1) problems.push("a workflow is one bot, so config.triggers takes one telegram trigger.");
   return problems;
 }
 

@@ -11,7 +11,7 @@ import { isDuplicateKey, type Residents } from "../residents.js";
 import { checkChildDepth } from "../run/child.js";
 import type { Secrets } from "./secrets.js";
 import type { Version, Versions } from "./versions.js";
-import { assertRunnable, type Workflow, type Workflows } from "./workflows.js";
+import { assertRunnable, type Workflow, WorkflowChanged, type Workflows } from "./workflows.js";
 
 export interface Start {
   tenant: string;
@@ -24,6 +24,8 @@ export interface Start {
   /** Runs of one workflow, mode and conversation go one at a time. */
   conversationId?: string;
   parent?: Parent;
+  /** The start fails with `WorkflowChanged` unless the workflow is still at this revision. */
+  revision?: number;
 }
 
 export interface Started {
@@ -97,6 +99,7 @@ export class Starter {
   private async launch(id: string, workflow: Workflow, start: Start, idempotencyKey?: string): Promise<Execution> {
     const { secrets, residents, limits } = this.options;
     const { tenant, mode, input, trigger, conversationId = null, parent = null } = start;
+    if (start.revision !== undefined && start.revision !== workflow.revision) throw new WorkflowChanged();
     const version = await this.versionFor(workflow, mode);
     assertRunnable(version);
     const { plan } = version;

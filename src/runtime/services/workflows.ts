@@ -7,8 +7,7 @@ import type { Plan } from "../../graph/plan.js";
 import { nextTick } from "../../nodes/triggers/next-tick.js";
 import { triggersOf } from "../../nodes/triggers/triggers.js";
 import { isId, type Ref } from "../../store/ids.js";
-import type { NewSchedule } from "../../store/schedules.js";
-import type { NewVersion, WorkflowRow, WorkflowStore } from "../../store/workflows.js";
+import type { LiveTriggers, NewVersion, WorkflowRow, WorkflowStore } from "../../store/workflows.js";
 import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { checkNamedWorkflows } from "./named-workflows.js";
@@ -37,14 +36,6 @@ export function assertRunnable({ plan, number }: Version): void {
   throw new StepgraphError("CONFLICT", [message, ...reasons.map((reason) => reason.message)].join(" "));
 }
 
-/** No id or key holds it. */
-const REVISION_MARK = "\0";
-
-/** A name for a workflow that holds only until its next change. A start under it fails with `WorkflowChanged` then. */
-export function asSeen({ id, revision }: Workflow): string {
-  return id + REVISION_MARK + revision;
-}
-
 /** What a trigger decided from the workflow as it saw it must be decided again. */
 export class WorkflowChanged extends StepgraphError {
   constructor() {
@@ -52,11 +43,12 @@ export class WorkflowChanged extends StepgraphError {
   }
 }
 
-function schedulesOf(plan: Plan): NewSchedule[] {
-  return triggersOf(plan, "schedule").map(({ cron, timezone }) => {
+function liveTriggersOf(plan: Plan): LiveTriggers {
+  const schedules = triggersOf(plan, "schedule").map(({ cron, timezone }) => {
     const next = nextTick({ cron, timezone }, Date.now());
     return { cron, timezone, nextAt: next === undefined ? null : new Date(next) };
   });
+  return { schedules, listens: triggersOf(plan, "telegram").length > 0 };
 }
 
 export class Workflows {
@@ -79,16 +71,9 @@ export class Workflows {
     return workflow;
   }
 
-  /** The name may also come from `asSeen`. */
   async getByIdOrKey(tenant: string, name: string): Promise<Workflow> {
-    const [id = "", revision] = name.split(REVISION_MARK);
-    if (revision === undefined) {
-      const byKey = isId(name) ? undefined : await this.store.findByKey(tenant, name);
-      return byKey ?? this.get({ tenant, id });
-    }
-    const workflow = await this.get({ tenant, id });
-    if (asSeen(workflow) !== name) throw new WorkflowChanged();
-    return workflow;
+    const byKey = isId(name) || name.includes("\0") ? undefined : await this.store.findByKey(tenant, name);
+    return byKey ?? this.get({ tenant, id: name });
   }
 
   /** Calls back after this instance has published or unpublished a workflow. */
@@ -155,14 +140,14 @@ export class Workflows {
     }
     assertRunnable(version);
     return this.announce(
-      (await this.store.publish(ref, version.number, schedulesOf(version.plan))) ?? (await this.get(ref)),
+      (await this.store.publish(ref, version.number, liveTriggersOf(version.plan))) ?? (await this.get(ref)),
     );
   }
 
   /** Ends its triggers, and refuses new PRODUCTION runs. */
   async unpublish(ref: Ref): Promise<Workflow> {
     const workflow = await this.get(ref);
-    return this.announce((await this.store.publish(ref, null, [])) ?? workflow);
+    return this.announce((await this.store.publish(ref, null, { schedules: [], listens: false })) ?? workflow);
   }
 
   /** Publishes a file's document under a key. While the file stays the same, changes made through the API stand. */
@@ -201,7 +186,7 @@ export class Workflows {
       plan && tenant !== undefined ? [...own, ...(await checkNamedWorkflows(this.store, tenant, plan))] : own;
     if (!plan?.runnable) return { workflow: undefined, diagnostics };
     const text = JSON.stringify(document);
-    const workflow = await write({ name: plan.document.name, document: text, publish, schedules: schedulesOf(plan) });
+    const workflow = await write({ name: plan.document.name, document: text, publish, triggers: liveTriggersOf(plan) });
     if (workflow) this.remember(workflow, text, plan);
     if (workflow && publish) this.announce(workflow);
     return { workflow, diagnostics };

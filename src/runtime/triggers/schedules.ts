@@ -12,7 +12,7 @@ import type { Store } from "../../store/store.js";
 import { describeFault, type Log } from "../log.js";
 import type { Starter } from "../services/starter.js";
 import type { Versions } from "../services/versions.js";
-import { asSeen, WorkflowChanged } from "../services/workflows.js";
+import { WorkflowChanged } from "../services/workflows.js";
 import { fillField, fillText } from "./trigger-fields.js";
 
 const BATCH_SIZE = 200;
@@ -110,7 +110,8 @@ export class Schedules {
     const trigger = { type: "schedule", cron, timezone, scheduledAt };
     const { execution } = await this.starter.start({
       tenant,
-      workflowId: asSeen(workflow),
+      workflowId: workflow.id,
+      revision: workflow.revision,
       mode: "PRODUCTION",
       input: fillField(written?.input ?? null, { trigger }),
       trigger,

@@ -1,3 +1,4 @@
+import type { HttpClient } from "../../graph/http-client.js";
 import type { Store } from "../../store/store.js";
 import type { Limits } from "../../values/limits.js";
 import type { History } from "../history/history.js";
@@ -6,11 +7,13 @@ import type { Log } from "../log.js";
 import type { DebugSessions } from "../services/debug-sessions.js";
 import type { Events } from "../services/events.js";
 import type { Executions } from "../services/executions.js";
+import type { Questions } from "../services/questions.js";
 import type { Secrets } from "../services/secrets.js";
 import type { Starter } from "../services/starter.js";
 import type { Versions } from "../services/versions.js";
 import type { Workflows } from "../services/workflows.js";
 import { Schedules } from "./schedules.js";
+import { TelegramBots } from "./telegram/bots.js";
 import { WebhookAnswers } from "./webhook-answers.js";
 import { WebhookIntake } from "./webhook-intake.js";
 import { WebhookTests } from "./webhook-tests.js";
@@ -27,6 +30,8 @@ export interface TriggerServices {
   history: History;
   events: Events;
   secrets: Secrets;
+  questions: Questions;
+  http: HttpClient;
 }
 
 /** What starts runs by itself. */
@@ -34,6 +39,7 @@ export interface Triggers {
   webhooks: Webhooks;
   webhookTests: WebhookTests;
   schedules: Schedules;
+  telegram: TelegramBots;
   start(): void;
   close(): Promise<void>;
 }
@@ -46,12 +52,19 @@ export function createTriggers(
   const intake = new WebhookIntake(secrets, store.files, limits);
   const options = { ...services, intake, answers: new WebhookAnswers(hub, executions, history), publicUrl };
   const schedules = new Schedules(store, versions, starter, log);
-  workflows.onPublication(() => schedules.nudge());
+  const telegram = new TelegramBots(services, log);
+  const loops = [schedules, telegram];
+  for (const loop of loops) workflows.onPublication(() => loop.nudge());
   return {
     webhooks: new Webhooks(options),
     webhookTests: new WebhookTests(options),
     schedules,
-    start: () => schedules.start(),
-    close: () => schedules.close(),
+    telegram,
+    start(): void {
+      for (const loop of loops) loop.start();
+    },
+    async close(): Promise<void> {
+      await Promise.all(loops.map((loop) => loop.close()));
+    },
   };
 }

@@ -6,7 +6,7 @@ import type { Store } from "../../store/store.js";
 import type { Events } from "../services/events.js";
 import type { Starter } from "../services/starter.js";
 import type { Versions } from "../services/versions.js";
-import { asSeen, type Workflow, WorkflowChanged } from "../services/workflows.js";
+import { type Workflow, WorkflowChanged } from "../services/workflows.js";
 import type { WebhookAnswer, WebhookAnswers } from "./webhook-answers.js";
 import { type Hook, hookOf, noSuchWebhook, type WebhookIntake } from "./webhook-intake.js";
 import type { WebhookRequest } from "./webhook-request.js";
@@ -85,10 +85,10 @@ export class Webhooks {
     }
     if (eventKey !== undefined) return { kind: "event", isFirst: await events.send(tenant, eventKey, input) };
 
-    const workflowId = asSeen(workflow);
     const started = await starter.start({
       tenant,
-      workflowId,
+      workflowId: workflow.id,
+      revision: workflow.revision,
       mode: "PRODUCTION",
       input,
       trigger,

@@ -1,4 +1,4 @@
-import { foreignKey, integer, primaryKey, sql, text, uniqueIndex, uuid } from "../drizzle.js";
+import { boolean, foreignKey, index, integer, primaryKey, sql, text, uniqueIndex, uuid } from "../drizzle.js";
 import { instant, schema } from "../schema.js";
 
 export const workflows = schema.table(
@@ -11,6 +11,8 @@ export const workflows = schema.table(
     revision: integer("revision").notNull(),
     latestVersion: integer("latest_version").notNull(),
     publishedVersion: integer("published_version"),
+    /** Whether its published version has a trigger that a process must keep listening for. */
+    listens: boolean("listens").notNull().default(false),
     tenant: text("tenant").notNull(),
     name: text("name").notNull(),
     /** Names a workflow that was loaded from a file. */
@@ -23,6 +25,7 @@ export const workflows = schema.table(
   (table) => [
     primaryKey({ name: "workflows_pkey", columns: [table.tenant, table.id] }),
     uniqueIndex("workflows_by_key").on(table.tenant, table.key).where(sql`key is not null`),
+    index("workflows_listening").on(table.id).where(sql`listens`),
     uniqueIndex("workflows_by_webhook_token").on(table.webhookToken),
   ],
 );

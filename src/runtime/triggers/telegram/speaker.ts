@@ -1,0 +1,132 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { BotApi, TelegramError } from "../../../adapters/telegram/bot-api.js";
+import { NodeError } from "../../../errors/node-error.js";
+import type { Plan } from "../../../graph/plan.js";
+import { triggersOf } from "../../../nodes/triggers/triggers.js";
+import type { Execution } from "../../../store/executions.js";
+import type { Interaction } from "../../../store/interaction.js";
+import { isObject, type JsonObject } from "../../../values/json.js";
+import type { Log } from "../../log.js";
+import { fillSecret } from "../trigger-fields.js";
+import type { TriggerServices } from "../triggers.js";
+import { type Chat, chatOf, choicesOf, isChatConversation, messagesTo, promptOf, replyOf } from "./messages.js";
+
+/** The client for a version's bot, with the token as it is stored now. Undefined if the version has none. */
+export async function apiOf(
+  { secrets, http }: TriggerServices,
+  tenant: string,
+  plan: Plan,
+): Promise<BotApi | undefined> {
+  const [trigger] = triggersOf(plan, "telegram");
+  return trigger && new BotApi(http, trigger.apiUrl, (await fillSecret(secrets, tenant, trigger.token)).trim());
+}
+
+/** One thing to say. Its name marks it as said. */
+export interface Utterance {
+  name: string;
+  text: string;
+  choices?: string[];
+  isQuestion?: boolean;
+}
+
+/** A retry asks under the same id, and is a new question to the chat. */
+function nameOf({ id, askedAt }: Interaction): string {
+  return `question ${id} ${askedAt}`;
+}
+
+/** Says a run's questions and its reply to its chat: each at least once, and in order within a chat. */
+export class Speaker {
+  private readonly queues = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly services: TriggerServices,
+    private readonly log: Log,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Rejects if it should be tried again. */
+  reply(execution: Execution): Promise<void> | undefined {
+    const { history } = this.services;
+    return this.inTurn(execution, async () => {
+      const name = `reply ${execution.id}`;
+      if (execution.status === "SUCCEEDED") return { name, text: replyOf(await history.output(execution)) };
+      // The message may quote other people's data, so a chat gets the code alone.
+      const error = await history.error(execution);
+      return execution.status === "FAILED" ? { name, text: `Sorry, that did not work (${error?.code}).` } : undefined;
+    });
+  }
+
+  /** Asks the oldest open question, unless that has been done. Rejects if it should be tried again. */
+  ask(execution: Execution): Promise<void> | undefined {
+    return this.inTurn(execution, async () => {
+      const [question] = await this.services.store.waits.questionsOf(execution);
+      return (
+        question && { name: nameOf(question), text: promptOf(question), choices: choicesOf(question), isQuestion: true }
+      );
+    });
+  }
+
+  /** The open question that the chat has been asked, if there is one. */
+  async findAsked(execution: Execution): Promise<Interaction | undefined> {
+    // A question's mark is written just after it is sent, and a quick answer can come between.
+    await this.queues.get(execution.workflowId + execution.conversationId);
+    const { waits, telegramMarks } = this.services.store;
+    const [question] = await waits.questionsOf(execution);
+    const mark = question && (await telegramMarks.find(execution.tenant, `${nameOf(question)} 0`));
+    return mark === undefined ? undefined : question;
+  }
+
+  async say(api: BotApi, tenant: string, chat: Chat, { name, text, choices, isQuestion }: Utterance): Promise<void> {
+    const { telegramMarks } = this.services.store;
+    for (const [index, message] of messagesTo(chat, text, choices).entries()) {
+      if ((await telegramMarks.find(tenant, `${name} ${index}`)) !== undefined) continue;
+      if (!(await this.send(api, message))) return;
+      await telegramMarks.put(tenant, `${name} ${index}`, "", isQuestion);
+    }
+  }
+
+  /** False if Telegram will never take it. */
+  private async send(api: BotApi, message: JsonObject): Promise<boolean> {
+    for (;;) {
+      try {
+        await api.sendMessage(message, this.signal);
+        return true;
+      } catch (error) {
+        if (!(error instanceof TelegramError) || !(error.isFinal || error.retryAfterMs > 0)) throw error;
+        if (error.isFinal) return this.giveUp(error);
+        await sleep(error.retryAfterMs, undefined, { signal: this.signal });
+      }
+    }
+  }
+
+  private giveUp({ message }: Error): false {
+    this.log.warn({ reason: message }, "A message to a Telegram chat was dropped.");
+    return false;
+  }
+
+  private inTurn(execution: Execution, compose: () => Promise<Utterance | undefined>): Promise<void> | undefined {
+    if (!isChatConversation(execution.conversationId)) return undefined;
+    const key = execution.workflowId + execution.conversationId;
+    const spoken = (this.queues.get(key) ?? Promise.resolve()).then(() => this.speak(execution, compose));
+    const queue = spoken.catch(() => {}).then(() => this.queues.get(key) === queue && this.queues.delete(key));
+    this.queues.set(key, queue);
+    return spoken;
+  }
+
+  private async speak(execution: Execution, compose: () => Promise<Utterance | undefined>): Promise<void> {
+    const { history, versions } = this.services;
+    // Whoever starts a run may name any conversation, but only the bot gives it this trigger.
+    const trigger = await history.trigger(execution);
+    if (!isObject(trigger) || trigger.type !== "telegram") return;
+    const [message, utterance] = await Promise.all([history.input(execution), compose()]);
+    const chat = isObject(message) ? chatOf(message) : undefined;
+    if (chat === undefined || utterance === undefined) return;
+    const api = await apiOf(this.services, execution.tenant, await versions.planOf(execution)).catch(
+      (error: unknown) => {
+        if (error instanceof NodeError || error instanceof TelegramError) return this.giveUp(error);
+        throw error;
+      },
+    );
+    if (api) await this.say(api, execution.tenant, chat, utterance);
+  }
+}
