@@ -1,29 +1,8 @@
-import type { Runtime } from "../runtime/runtime.js";
 import type { Conversation } from "../runtime/services/conversations.js";
-import { DEFAULT_PAGE_SIZE, type Page, type PageRequest } from "../runtime/services/page.js";
-import type { Execution } from "../store/executions.js";
 import { builder } from "./builder.js";
 import { pageArgs } from "./connection.js";
 import { ExecutionConnectionType, ExecutionType, ModeEnum } from "./execution.js";
 import { WorkflowType } from "./workflow.js";
-
-/** The list of executions has those of all modes, but a manual run is no turn of a production conversation. */
-async function readTurns(runtime: Runtime, conversation: Conversation, request: PageRequest): Promise<Page<Execution>> {
-  const { tenant, workflowId, id: conversationId, mode } = conversation;
-  const read = (after: PageRequest["after"]): Promise<Page<Execution>> =>
-    runtime.executions.list(tenant, { first: request.first, after, workflowId, conversationId });
-  const size = request.first ?? DEFAULT_PAGE_SIZE;
-  const isTurn = ({ node }: Page<Execution>["edges"][number]): boolean => node.mode === mode;
-
-  let page = await read(request.after);
-  const { hasPreviousPage } = page;
-  const edges = page.edges.filter(isTurn);
-  while (edges.length < size && page.hasNextPage) {
-    page = await read(page.edges.at(-1)?.cursor);
-    edges.push(...page.edges.filter(isTurn));
-  }
-  return { edges: edges.slice(0, size), hasPreviousPage, hasNextPage: edges.length > size || page.hasNextPage };
-}
 
 const ConversationType = builder.objectRef<Conversation>("Conversation").implement({
   description: "The runs of one workflow and mode that share a `conversationId`. They go one at a time, in order.",
@@ -52,7 +31,8 @@ const ConversationType = builder.objectRef<Conversation>("Conversation").impleme
       description: "Its history: its executions, newest first, the queued ones among them.",
       type: ExecutionConnectionType,
       args: pageArgs,
-      resolve: (conversation, page, { runtime }) => readTurns(runtime, conversation, page),
+      resolve: ({ tenant, workflowId, id, mode }, page, { runtime }) =>
+        runtime.executions.list(tenant, { ...page, workflowId, conversationId: id, mode }),
     }),
     updatedAt: t.expose("updatedAt", { description: "When a turn last began or ended.", type: "DateTime" }),
   }),

@@ -39,6 +39,7 @@ export interface ExecutionQuery {
   before?: string;
   workflowId?: string;
   status?: readonly ExecutionStatus[];
+  mode?: ExecutionMode;
   /** Only beside `workflowId`. */
   conversationId?: string;
 }
@@ -110,11 +111,12 @@ export class ExecutionStore {
   async list(query: ExecutionQuery): Promise<Execution[]> {
     if (query.conversationId !== undefined) return this.listOfConversation(query);
     if (query.workflowId !== undefined) return this.listOfWorkflow(query);
-    const { tenant, limit, before, status } = query;
+    const { tenant, limit, before, status, mode } = query;
     const where = and(
       eq(executions.tenant, tenant),
       before === undefined ? undefined : lt(executions.id, before),
       status && inArray(executions.status, status),
+      mode && eq(executions.mode, mode),
     );
     const rows = await this.database.orm
       .select()
@@ -203,6 +205,7 @@ export class ExecutionStore {
         b: query.before,
         s: query.status,
         c: query.conversationId,
+        m: query.mode,
       })),
     );
     const page = orm
@@ -212,6 +215,7 @@ export class ExecutionStore {
         sql`${executions.workflowId} = wanted.w and ${executions.tenant} = wanted.t
           and ${executions.id} < coalesce(wanted.b, 'ffffffff-ffff-ffff-ffff-ffffffffffff')
           and (wanted.s is null or ${executions.status} = any(wanted.s))
+          and (wanted.m is null or ${executions.mode} = wanted.m)
           ${byConversation ? sql`and ${executions.conversationId} = wanted.c` : sql``}`,
       )
       .orderBy(desc(executions.id))
@@ -222,7 +226,9 @@ export class ExecutionStore {
     const row = { id, tenant, workflowId, version, mode, status, position, lastSeq, startedAt, finishedAt, ...links };
     const rows = await orm
       .select({ index: sql<number>`wanted.i`, row })
-      .from(sql`json_to_recordset(${wanted}::text::json) as wanted(i int, t text, w uuid, b uuid, s text[], c text)`)
+      .from(
+        sql`json_to_recordset(${wanted}::text::json) as wanted(i int, t text, w uuid, b uuid, s text[], c text, m text)`,
+      )
       .crossJoinLateral(page)
       .orderBy(desc(page.id));
     return groupRows(queries, rows, (row) => row.index).map((group, index) =>

@@ -5,10 +5,10 @@ import { fill, refusalOf } from "./evaluation.js";
 
 const page = readFileSync(new URL("../../docs/expressions.md", import.meta.url), "utf8");
 const section = (title) => page.split("\n## ").find((text) => text.startsWith(title));
-const values = { start: JSON.parse(/```json\n(.*)\n```/.exec(page)[1]), refund: null };
+const values = { start: JSON.parse(/```json\n(.*?)\n```/s.exec(page)[1]), refund: null };
 
 test("the page's examples give the results that it shows", () => {
-  const examples = [...section("Templates").matchAll(/^\| `(.*)` \| `(.*)` \|$/gm)];
+  const examples = [...section("Templates").matchAll(/^\| `(.*)` +\| `(.*)` +\|$/gm)];
   expect(examples.length).toBeGreaterThan(5);
   for (const [, template, result] of examples) expect(fill(template, values)).toEqual(JSON.parse(result));
   expect(section("Errors")).toContain(refusalOf(() => fill("{{ start.nmae }}", values)).message);

@@ -22,7 +22,9 @@ export function mockTelegram(mock: MockService) {
       telegram.pending.push(update);
       return update;
     },
-    numberFrom: (id: number) => void (nextId = id),
+    numberFrom(id: number) {
+      nextId = id;
+    },
   };
 
   mock.on(`/bot${BOT_TOKEN}/getUpdates`, async (call) => {

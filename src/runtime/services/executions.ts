@@ -30,6 +30,7 @@ export interface ExecutionFilter extends PageRequest {
   status?: readonly ExecutionStatus[] | null;
   /** Only beside `workflowId`: the turns of one conversation. */
   conversationId?: string | null;
+  mode?: ExecutionMode;
 }
 
 export function checkWaitMs(waitMs: number): void {
@@ -76,7 +77,9 @@ export class Executions {
       keyOf: ({ id }) => id,
       isKey: isId,
       read: async (limit, before) =>
-        mayExist ? this.store.list({ tenant, limit, before, workflowId, status, conversationId }) : [],
+        mayExist
+          ? this.store.list({ tenant, limit, before, workflowId, status, conversationId, mode: filter.mode })
+          : [],
     });
   }
 

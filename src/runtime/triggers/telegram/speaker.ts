@@ -108,7 +108,9 @@ export class Speaker {
     if (!isChatConversation(execution.conversationId)) return undefined;
     const key = execution.workflowId + execution.conversationId;
     const spoken = (this.queues.get(key) ?? Promise.resolve()).then(() => this.speak(execution, compose));
-    const queue = spoken.catch(() => {}).then(() => this.queues.get(key) === queue && this.queues.delete(key));
+    const queue: Promise<unknown> = spoken
+      .catch(() => {})
+      .then(() => this.queues.get(key) === queue && this.queues.delete(key));
     this.queues.set(key, queue);
     return spoken;
   }
