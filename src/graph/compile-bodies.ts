@@ -72,7 +72,7 @@ export function placeEdges(nodes: PlanNode[], edges: PlanEdge[], root: Body): vo
   for (const node of nodes) {
     const { home, written, incoming, outgoing } = node;
     if (home === root ? written.type === "start" : incoming.length === 0) home.seeds.push(node);
-    if (home === root ? written.type === "end" : outgoing.length === 0 && written.type !== "break")
+    if (home === root ? written.type === "end" : outgoing.length === 0)
       home.lasts.push(node);
   }
 }

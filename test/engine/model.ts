@@ -22,6 +22,8 @@ interface Pass {
   given: [string, Json][];
   failed: boolean;
   breaks: boolean;
+  /** What stands in for `given` where that is empty. */
+  byBreak: [string, Json][];
 }
 
 export function keyOf(id: string, iteration: Iteration): string {
@@ -88,14 +90,17 @@ export class Model {
     }
 
     const isLast = ({ id, kind }: NodeSketch) =>
-      seed === undefined ? kind === "end" : kind !== "break" && !edges.some(({ source }) => source === id);
+      seed === undefined ? kind === "end" : !edges.some(({ source }) => source === id);
     const gave = ({ id }: NodeSketch) => played[id].fate === "SUCCEEDED" || played[id].ports.length > 0;
-    return {
-      // In the order of the document, which is the reverse of the sketch's.
-      given: nodes
-        .filter((node) => isLast(node) && gave(node))
+    // In the order of the document, which is the reverse of the sketch's.
+    const givenBy = (isBreak: boolean) =>
+      nodes
+        .filter((node) => isLast(node) && gave(node) && (node.kind === "break") === isBreak)
         .map(({ id }): [string, Json] => [id, played[id].output])
-        .reverse(),
+        .reverse();
+    return {
+      given: givenBy(false),
+      byBreak: givenBy(true).slice(0, 1),
       failed: nodes.some((node) => played[node.id].fate === "FAILED" && !gave(node)),
       breaks: nodes.some(({ id }) => played[id].breaks),
     };
@@ -134,7 +139,7 @@ export class Model {
     for (let breaks = false; index < node.rounds && !breaks; index++) {
       const pass = this.pass(node.body as Body, [...iteration, index], isWhile ? state : `${first}/${index}`);
       breaks = pass.breaks;
-      state = pass.failed ? null : shaped(pass.given);
+      state = pass.failed ? null : shaped(pass.given.length > 0 ? pass.given : pass.byBreak);
       if (!pass.failed || node.onItemError === "null") results.push(state);
       if (!pass.failed) continue;
       if (isWhile || node.onItemError === "fail") return undefined;

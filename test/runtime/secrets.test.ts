@@ -149,3 +149,11 @@ test("the values of a secret that is JSON are masked one by one", async () => {
   expect(world.mock.calls("/json")[0].headers["x-key"]).toBe("hunter2hunter2");
   expect(await runtime.history.output(execution)).toMatchObject({ body: "***" });
 });
+
+test("it is masked in a reply that is stored as a file", async () => {
+  const runtime = await withSecret();
+  world.mock.on("/file", ({ headers }) => ({ body: `\ufeffkey;${headers["x-key"]}` }));
+  const config = { url: world.mock.url("/file"), headers: { "x-key": "{{ $secrets.KEY }}" }, readAs: "file" };
+  const { body } = await runtime.history.output(await runtime.run(chain({ a: node("http", config) })));
+  expect(Buffer.from(await runtime.filesOf("default").read(body)).toString()).toBe("\ufeffkey;***");
+});

@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import type { HttpReply, HttpRequest } from "../../graph/http-client.js";
 import type { NodeContext } from "../../graph/node-type.js";
 import type { Auth, ClientCredentials } from "./http-auth-config.js";
@@ -36,15 +35,8 @@ async function sendAsClient(context: Context, request: HttpRequest, client: Clie
     context.hide(token);
     const reply = await send(context, request, `Bearer ${token}`);
     if (reply.status === 401) tokens.discard(context.tenant, client, token);
-    return withoutToken(reply, token);
+    return reply;
   };
   const reply = await sendOnce();
   return reply.status === 401 ? sendOnce() : reply;
-}
-
-/** `hide` covers the node's output, but not the bytes of a text that is stored as a file. */
-function withoutToken(reply: HttpReply, token: string): HttpReply {
-  const bytes = Buffer.from(reply.body.buffer, reply.body.byteOffset, reply.body.length);
-  if (!bytes.includes(token) || !isUtf8(bytes)) return reply;
-  return { ...reply, body: Buffer.from(bytes.toString().replaceAll(token, "***")) };
 }

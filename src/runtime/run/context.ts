@@ -55,7 +55,10 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
     const files = this.surroundings.services.filesOf(this.tenant);
     return {
       read: (file) => untilAvailable(this.cancellation, () => files.read(file)),
-      write: (bytes, details) => untilAvailable(this.cancellation, () => files.write(bytes, details)),
+      write: (bytes, details) => {
+        const masked = this.masker?.bytes(bytes) ?? bytes;
+        return untilAvailable(this.cancellation, () => files.write(masked, details));
+      },
     };
   }
 

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { isObject, type Json, type JsonObject, setOwn } from "../../values/json.js";
 
 const MASK = "***";
@@ -91,6 +92,11 @@ export class Masker {
     if (!/[%+]/.test(masked)) return masked;
     this.patterns ??= this.wholes.filter((secret) => secret.length <= MAX_PATTERN_LENGTH).map(percentPattern);
     return this.patterns.reduce((rest, pattern) => rest.replace(pattern, MASK), masked);
+  }
+
+  /** Only a file of UTF-8 text is masked: any other would be broken by it. */
+  bytes(bytes: Uint8Array): Uint8Array {
+    return isUtf8(bytes) ? Buffer.from(this.text(Buffer.from(bytes).toString())) : bytes;
   }
 
   /** Parts without a secret stay the same objects, so a large value is still stored once. */

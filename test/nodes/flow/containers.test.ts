@@ -214,3 +214,10 @@ describe("a loop is STOPPED, and starts no more rounds,", () => {
     expect(outcome).toMatchObject({ error: { nodeId: "boom" }, fates, runs: { a: { iteration: [0] } } });
   });
 });
+
+test("a round that reaches only its break keeps the loop's state", async () => {
+  const body = { done: when("$state >= 3"), stop: node("break"), more: set("{{ $state + 1 }}") };
+  const nodes = { loop: node("while_loop", { state: 0, condition: "true" }), ...inside("loop", body) };
+  const document = graph(nodes, "start > loop > end", "done.true > stop", "done.false > more");
+  expect(await outputOf(document)).toEqual({ state: 3, iterations: 4 });
+});
