@@ -12,15 +12,13 @@ import { NO_SECRETS, TaskView } from "./task-view.js";
 
 /** What a scope's last nodes gave: one value as it is, several keyed by id, none as null. */
 export function resultOf(scope: Scope, alwaysKeyed = false): Json {
-  let given: Task[] = [];
+  const given: Task[] = [];
   for (const node of scope.body.lasts) {
     const task = scope.tasks[node.slot];
     if (task?.gaveOutput) given.push(task);
   }
-  // A `break` beside a result must not change its shape; alone, it keeps the round's value from being lost.
-  if (given.length > 1 || alwaysKeyed) {
-    const results = given.filter(({ node }) => node.written.type !== "break");
-    given = results.length > 0 || alwaysKeyed ? results : given.slice(0, 1);
+  if (given.length === 0 && !alwaysKeyed) {
+    return scope.body.standIns.map(({ slot }) => scope.tasks[slot]).find((task) => task?.gaveOutput)?.output ?? null;
   }
   if (given.length < 2 && !alwaysKeyed) return given[0]?.output ?? null;
   const keyed: JsonObject = {};

@@ -3,7 +3,7 @@ import { SECRET_RULE } from "./compile/chain.js";
 import { fillText, ValueTemplate } from "./evaluate.js";
 import { toResult, toVerdict } from "./operations/result.js";
 import { type Insertion, type ParsedText, parseBare, parseText } from "./parse.js";
-import { explain, syntaxError } from "./refusal.js";
+import { explain, invalid, syntaxError } from "./refusal.js";
 import type { Template } from "./scope.js";
 import { urlFiller } from "./url.js";
 
@@ -22,7 +22,7 @@ export function isWholeExpression(text: string): boolean {
   }
 }
 
-/** Like the two below, throws a `NodeError` with the code `expression.syntax` or `expression.unknown_reference`. */
+/** Like those below, throws a `NodeError` with the code `expression.syntax` or `expression.unknown_reference`. */
 export function parseTemplate(text: string): Template {
   const parsed = parseText(text);
   const whole = wholeExpression(parsed);
@@ -54,6 +54,19 @@ export function parseUrlTemplate(text: string): Template {
   const whole = wholeExpression(parsed);
   if (whole !== undefined) return new ValueTemplate(parsed.references, whole, toResult);
   return { references: parsed.references, evaluate: urlFiller(parsed) };
+}
+
+/** A template that names something. With a value left out, unrelated things would share one name. */
+export function parseKeyTemplate(text: string): Template {
+  const parsed = parseText(text);
+  const whole = wholeExpression(parsed);
+  if (whole !== undefined) return new ValueTemplate(parsed.references, whole, toResult);
+  return { references: parsed.references, evaluate: (scope) => fillText(parsed, scope, refuseEmpty) };
+}
+
+function refuseEmpty(value: string): string {
+  if (value === "") throw invalid("it is null or empty, and a key without it would be shared by all that lack it.");
+  return value;
 }
 
 function wholeExpression({ head, insertions }: ParsedText): Insertion | undefined {

@@ -5,7 +5,7 @@ import type { Body, PlanEdge, PlanNode } from "./plan.js";
 const MAX_NESTING = 32;
 
 export function emptyBody(): Body {
-  return { nodes: [], edges: [], seeds: [], lasts: [] };
+  return { nodes: [], edges: [], seeds: [], lasts: [], standIns: [] };
 }
 
 /** The containers around a node, outermost first. None, after a report, where its `parentId` is wrong. */
@@ -66,13 +66,22 @@ export function placeNodes(
   }
 }
 
+function isBreak(node: PlanNode): boolean {
+  return node.written.type === "break";
+}
+
 /** Puts each edge into its nodes' body, and finds where each body begins and ends. */
 export function placeEdges(nodes: PlanNode[], edges: PlanEdge[], root: Body): void {
   for (const edge of edges) edge.slot = edge.source.home.edges.push(edge) - 1;
   for (const node of nodes) {
     const { home, written, incoming, outgoing } = node;
     if (home === root ? written.type === "start" : incoming.length === 0) home.seeds.push(node);
-    if (home === root ? written.type === "end" : outgoing.length === 0)
-      home.lasts.push(node);
+    if (home === root ? written.type === "end" : outgoing.length === 0 && !isBreak(node)) home.lasts.push(node);
   }
+  // Testing for the end of a loop must neither change the shape of a round's result nor lose it.
+  const leadsOnlyToBreak = ({ outgoing }: PlanNode): boolean =>
+    outgoing.length > 0 && outgoing.every(({ target }) => isBreak(target));
+  const breaks = nodes.filter((node) => isBreak(node) && node.outgoing.length === 0);
+  for (const node of [...breaks, ...nodes.filter(leadsOnlyToBreak)])
+    if (node.home !== root) node.home.standIns.push(node);
 }

@@ -10,9 +10,10 @@ import type { Resumption, Wait } from "./wait.js";
 /**
  * How the strings of a config field are read, given as `.meta({ template })` on its schema.
  * By default they are templates. In a `condition` the braces are optional and the result is true or false.
- * In a `url`, inserted values are percent-encoded. A `literal` is never scanned.
+ * In a `url`, inserted values are percent-encoded. In a `key`, none may be null or empty.
+ * A `literal` is never scanned.
  */
-export type TemplateMode = "condition" | "url" | "literal";
+export type TemplateMode = "condition" | "url" | "key" | "literal";
 
 /** A config field that holds any JSON. It is not walked at run time, so it costs nothing however large. */
 export function jsonField(): z.ZodType<Json> {

@@ -33,6 +33,8 @@ export interface Body {
   seeds: PlanNode[];
   /** The nodes that give the scope's result: `end` nodes, or in a container those that nothing follows. */
   lasts: PlanNode[];
+  /** If none of those ran, the first of these that did: the `break` nodes, then the nodes that lead only to one. */
+  standIns: PlanNode[];
 }
 
 export interface Port {

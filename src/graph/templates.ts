@@ -1,6 +1,6 @@
 import { NodeError } from "../errors/node-error.js";
 import type { BuiltinName, Reference, Template } from "../expression/scope.js";
-import { parseCondition, parseTemplate, parseUrlTemplate } from "../expression/template.js";
+import { parseCondition, parseKeyTemplate, parseTemplate, parseUrlTemplate } from "../expression/template.js";
 import { type DiagnosticCode, type Diagnostics, type Place, quote } from "./diagnostic.js";
 import type { Field } from "./fields.js";
 import { type AncestorQuestion, findUnrelated, inheritFromAny } from "./order.js";
@@ -20,7 +20,7 @@ export interface Site {
   round?: "before" | "after";
 }
 
-const PARSERS = { text: parseTemplate, condition: parseCondition, url: parseUrlTemplate };
+const PARSERS = { text: parseTemplate, condition: parseCondition, url: parseUrlTemplate, key: parseKeyTemplate };
 
 export type Syntax = keyof typeof PARSERS;
 

@@ -1,7 +1,8 @@
 import { given } from "./batching.js";
 import type { Database, PreparedStatement } from "./database.js";
-import { sql } from "./drizzle.js";
+import { and, eq, sql } from "./drizzle.js";
 import { rateLimits, rateSlots } from "./tables/rate-limits.js";
+import { unwindTurns } from "./unwind-turns.js";
 
 export interface Reservation {
   tenant: string;
@@ -12,6 +13,10 @@ export interface Reservation {
   /** How many turns are wanted; at most `calls`. */
   count: number;
   now: number;
+}
+
+export interface UnusedTurns extends Pick<Reservation, "tenant" | "name" | "periodMs"> {
+  turns: number[];
 }
 
 /** The lock on the limit's row makes all processes take their turns one after another. */
@@ -32,8 +37,33 @@ const RESERVE = sql`
 export class RateLimitStore {
   private readonly statement: PreparedStatement;
 
-  constructor(database: Database) {
+  constructor(private readonly database: Database) {
     this.statement = database.prepare(RESERVE);
+  }
+
+  giveBack({ tenant, name, periodMs, turns }: UnusedTurns): Promise<void> {
+    const ofLimit = and(eq(rateSlots.tenant, tenant), eq(rateSlots.name, name));
+    return this.database.orm.transaction(async (transaction) => {
+      await transaction
+        .select()
+        .from(rateLimits)
+        .where(and(eq(rateLimits.tenant, tenant), eq(rateLimits.name, name)))
+        .for("update");
+      const slots = await transaction.select().from(rateSlots).where(ofLimit);
+      const times = unwindTurns(
+        slots.map(({ takenAt }) => takenAt),
+        turns,
+        periodMs,
+      );
+      const changed = slots.flatMap(({ slot, takenAt }, index) =>
+        times[index] === takenAt ? [] : [{ n: slot, t: times[index] }],
+      );
+      await transaction
+        .update(rateSlots)
+        .set({ takenAt: sql`changed.t` })
+        .from(sql`json_to_recordset(${JSON.stringify(changed)}::text::json) as changed(n int, t float8)`)
+        .where(and(ofLimit, sql`slot = changed.n`));
+    });
   }
 
   /** The times from which the calls may start, earliest first. */

@@ -98,9 +98,15 @@ export class Model {
         .filter((node) => isLast(node) && gave(node) && (node.kind === "break") === isBreak)
         .map(({ id }): [string, Json] => [id, played[id].output])
         .reverse();
+    const isBreak = (id: string) => nodes.some((node) => node.id === id && node.kind === "break");
+    const targetsOf = ({ id }: NodeSketch) => edges.filter(({ source }) => source === id).map(({ target }) => target);
+    const beforeBreak = nodes
+      .filter((node) => gave(node) && targetsOf(node).length > 0 && targetsOf(node).every(isBreak))
+      .map(({ id }): [string, Json] => [id, played[id].output])
+      .reverse();
     return {
       given: givenBy(false),
-      byBreak: givenBy(true).slice(0, 1),
+      byBreak: [...givenBy(true), ...beforeBreak].slice(0, 1),
       failed: nodes.some((node) => played[node.id].fate === "FAILED" && !gave(node)),
       breaks: nodes.some(({ id }) => played[id].breaks),
     };

@@ -118,3 +118,10 @@ test("a bad key or too large a payload is refused, and stores nothing", async ()
   await expect(runtime.sendEvent("default", "k", "x".repeat(200))).rejects.toMatchObject({ code: "LIMIT_EXCEEDED" });
   expect(await world.query("select from stepgraph.events")).toEqual([]);
 });
+
+test("a key with a null in it is refused, or unrelated runs would share its event", async () => {
+  const runtime = await world.open();
+  await runtime.sendEvent("default", "paid:", "another's");
+  const run = await runtime.run(awaiting({ key: "paid:{{ start.order }}" }), { order: null });
+  expect(await runtime.errorOf(run)).toMatchObject({ code: "expression.invalid" });
+});

@@ -141,3 +141,17 @@ test("a call whose stored timer rings half a second late keeps its turn under a 
   await runtime.outputOf(waiting);
   expect(times).toHaveLength(2);
 });
+
+test("a stopped run gives its turns back, but not the ones that it used", async () => {
+  const { times, open } = probe();
+  const runtime = await open();
+  const rateLimit = { name: "api", calls: 2, periodMs: HOUR };
+  const stopped = await runtime.start(await runtime.publish(many(21, rateLimit)));
+  await runtime.executions.stop(await runtime.reaches(stopped, "WAITING"));
+
+  const lastTurn = async () => Number((await world.query("select max(taken_at) from stepgraph.rate_slots"))[0].max);
+  await eventually(async () => expect(Math.abs((await lastTurn()) - times[1])).toBeLessThan(10_000));
+  await runtime.reaches(await runtime.start(await runtime.publish(many(1, rateLimit))), "WAITING");
+  expect(times).toHaveLength(2);
+  expect(((await lastTurn()) - times[0]) / HOUR).toBeCloseTo(1, 1);
+});

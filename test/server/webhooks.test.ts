@@ -63,9 +63,15 @@ it("$trigger has the method, query and headers, less credentials", async () => {
     cookie: "hush",
     "x-api-key": "hush",
     "x-gitlab-token": "hush",
+    "X-AuthToken": "hush",
+    "X-ApiSecret": "hush",
     "x-original-url": path,
   };
-  const [, trigger] = await send(`${url}?page=2&access_token=hush`, {}, { ...hidden, "X-Event-Key": "push" });
+  const [, trigger] = await send(
+    `${url}?page=2&access_token=hush&clientSecret=hush&userPassword=hush`,
+    {},
+    { ...hidden, "X-Event-Key": "push" },
+  );
   expect(trigger).toMatchObject({
     type: "webhook",
     method: "POST",
@@ -73,6 +79,12 @@ it("$trigger has the method, query and headers, less credentials", async () => {
     headers: { "x-event-key": "push" },
   });
   expect(JSON.stringify(trigger)).not.toMatch(/hush|webhooks\//);
+});
+
+it("a null within a key refuses the request, so that no sender gets another's answer", async () => {
+  const { url } = await publishHook(world.api, hooked({ idempotencyKey: "order-{{ $input.id }}" }));
+  const [status] = await send(url, { id: null });
+  expect(status).toBe(400);
 });
 
 it("a redelivery starts nothing, by its header or by an expression", async () => {

@@ -2,17 +2,27 @@ import { LRUCache } from "lru-cache";
 import { z } from "zod";
 import { NodeError } from "../../errors/node-error.js";
 import type { BuiltinName, Reference, Template } from "../../expression/scope.js";
-import { isTemplate, parseTemplate } from "../../expression/template.js";
+import { isTemplate, parseKeyTemplate, parseTemplate } from "../../expression/template.js";
 import { isObject, type Json, toText } from "../../values/json.js";
 
 /** What a trigger's field may read. No run exists yet, so no node has a value. */
 export type TriggerName = Extract<BuiltinName, "$input" | "$trigger" | "$now"> | "$secrets";
 
-const parsed = new LRUCache<string, Template>({
-  maxSize: 1024 * 1024,
-  sizeCalculation: (_, text) => text.length,
-  memoMethod: (text) => parseTemplate(text),
-});
+function remembering(parse: (text: string) => Template): LRUCache<string, Template> {
+  return new LRUCache({
+    maxSize: 1024 * 1024,
+    sizeCalculation: (_, text) => text.length,
+    memoMethod: (text) => parse(text),
+  });
+}
+
+const parsed = remembering(parseTemplate);
+const parsedKeys = remembering(parseKeyTemplate);
+
+/** For a field that gives a key or an id. */
+export function keyTemplateOf(written: string): Template {
+  return parsedKeys.memo(written);
+}
 
 /** The written value with `fill`'s result in place of each template, in keys too. */
 export function mapTemplates(written: Json, fill: (template: Template) => Json): Json {

@@ -1,3 +1,4 @@
+import { unwindTurns } from "../../store/unwind-turns.js";
 import type { FileBytes } from "../services/files.js";
 import type { Slots } from "../services/rate-limiter.js";
 
@@ -14,6 +15,10 @@ export function memoryFiles(): FileBytes {
 export function memorySlots(): Slots {
   const limits = new Map<string, { turns: number; takenAt: number[] }>();
   return {
+    giveBack: async ({ name, periodMs, turns }) => {
+      const limit = limits.get(name);
+      if (limit) limit.takenAt = unwindTurns(limit.takenAt, turns, periodMs);
+    },
     reserve: async ({ name, calls, periodMs, count, now }) => {
       const limit = limits.get(name) ?? { turns: 0, takenAt: [] };
       limits.set(name, limit);

@@ -10,6 +10,7 @@ import type { JournalWriter } from "../commit/journal-writer.js";
 import { AttemptAbort } from "./abort.js";
 import { Attempt } from "./attempt.js";
 import { type Surroundings, untilAvailable } from "./surroundings.js";
+import { giveTurnBack } from "./turn.js";
 
 /** How long one execution keeps the event loop before others get a turn. */
 const SLICE_MS = 5;
@@ -45,6 +46,7 @@ export class Runner {
     const ended = task?.wait;
     this.journal.write(record);
     if (task && ended) this.endWait(task.run, ended);
+    if (task?.turn && task.phase === "done") this.journal.afterCommit(() => giveTurnBack(this.surroundings, task));
     if (record.kind === "asked" || record.kind === "awaited") this.beginWait(record);
   }
 

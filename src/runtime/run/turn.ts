@@ -18,6 +18,18 @@ function leadFor({ periodMs }: RateLimit): number {
   return Math.min(Math.max(periodMs / 10, TURN_SLACK_MS), NEAR_TURN_MS - TURN_SLACK_MS);
 }
 
+function named(written: RateLimit, { identity }: Surroundings["state"], { node }: Task): Required<RateLimit> {
+  const name = written.name === undefined ? `node/${identity.workflowId}/${node.id}` : `name/${written.name}`;
+  return { ...written, name };
+}
+
+/** For a task that was stopped while it waited for its turn, so that the next run need not wait behind it. */
+export function giveTurnBack({ services, tenant, state }: Surroundings, task: Task): void {
+  const { rateLimit } = task.node.written;
+  if (rateLimit === undefined || task.turn === undefined || task.turn <= now()) return;
+  services.rateLimiter.giveBack(tenant, named(rateLimit, state, task), task.turn);
+}
+
 /** Resolves when a rate limit lets the task's call start, or with the record that puts it off. Rejects if cancelled. */
 export async function awaitTurn(
   { services, tenant, state }: Surroundings,
@@ -25,9 +37,7 @@ export async function awaitTurn(
   written: RateLimit,
   cancellation: Cancellation,
 ): Promise<Throttled | undefined> {
-  const name =
-    written.name === undefined ? `node/${state.identity.workflowId}/${task.node.id}` : `name/${written.name}`;
-  const limit = { ...written, name };
+  const limit = named(written, state, task);
   let turn = task.turn ?? 0;
   if (turn < now() - TURN_SLACK_MS) {
     turn = await untilAvailable(cancellation, () => services.rateLimiter.reserve(tenant, limit));

@@ -55,7 +55,12 @@ export class FailureReports {
       history.error(execution),
       history.outputs(execution),
     ]);
-    const error = failure && { code: failure.code, message: failure.message, nodeId: failure.nodeId };
+    const error = failure && {
+      code: failure.code,
+      message: failure.message,
+      nodeId: failure.nodeId,
+      iteration: [...(failure.iteration ?? [])],
+    };
     const { id: executionId, workflowId, status } = execution;
 
     // Together the values may pass the limit that each kept alone. The largest are then left out, and named.

@@ -3,7 +3,7 @@ import { NodeError } from "../../errors/node-error.js";
 import type { ExpressionScope } from "../../expression/scope.js";
 import { quote } from "../../graph/diagnostic.js";
 import type { Plan } from "../../graph/plan.js";
-import { mapTemplates, referencesOf } from "../../nodes/triggers/template.js";
+import { keyTemplateOf, mapTemplates, referencesOf } from "../../nodes/triggers/template.js";
 import { type Json, toText } from "../../values/json.js";
 import type { Secrets } from "../services/secrets.js";
 
@@ -35,9 +35,9 @@ export function fillField(written: Json, occasion: Occasion): Json {
   return mapTemplates(written, (template) => template.evaluate(scope));
 }
 
-/** For a key or an id. Undefined where the field is left out or gives null. */
+/** For a key or an id. Undefined where the field is left out or gives null; a null within its text is refused. */
 export function fillText(written: string | undefined, occasion: Occasion): string | undefined {
-  const value = written === undefined ? null : fillField(written, occasion);
+  const value = written ? keyTemplateOf(written).evaluate(scopeOf(occasion)) : (written ?? null);
   return value === null ? undefined : toText(value);
 }
 

@@ -18,15 +18,19 @@ export interface WebhookRequest {
 
 /** A bare `key` is no sign of one: `idempotency-key` and `x-event-key` are what a workflow wants to read. */
 const CREDENTIAL =
-  /(^|[-_])(auth|authorization|authentication|cookie|token|secret|password|credentials?|session|signature|hmac|jwt|(api|access|private|subscription|functions)[-_]?(key|token))($|[-_])/i;
+  /(^|[-_])(auth|authorization|authentication|cookie|token|secret|password|credentials?|session|signature|hmac|jwt|(api|access|auth|client|private|secret|subscription|functions)[-_]?(key|token|secret))($|[-_])/i;
+
+function isCredential(name: string): boolean {
+  return CREDENTIAL.test(name.replaceAll(/(?<=[a-z])(?=[A-Z])/g, "-"));
+}
 
 /** `$trigger`. It is stored and shown, so it leaves out credentials, and the URL's own wherever a proxy repeats it. */
 export function describeRequest(request: WebhookRequest, signature: Signature | undefined): JsonObject {
   const signatureHeader = signature?.scheme === "hmac" ? signature.header.toLowerCase() : undefined;
   const headers = [...request.headers].filter(
-    ([name, value]) => name !== signatureHeader && !CREDENTIAL.test(name) && !value.includes(request.token),
+    ([name, value]) => name !== signatureHeader && !isCredential(name) && !value.includes(request.token),
   );
-  const query = Object.entries(request.query).filter(([name]) => !CREDENTIAL.test(name));
+  const query = Object.entries(request.query).filter(([name]) => !isCredential(name));
   return {
     type: "webhook",
     method: request.method,

@@ -221,3 +221,10 @@ test("a round that reaches only its break keeps the loop's state", async () => {
   const document = graph(nodes, "start > loop > end", "done.true > stop", "done.false > more");
   expect(await outputOf(document)).toEqual({ state: 3, iterations: 4 });
 });
+
+test("a body that ends in a test for its break carries its value on", async () => {
+  const body = { more: set("{{ $state + 1 }}"), done: when("more >= 3"), stop: node("break") };
+  const nodes = { loop: node("while_loop", { state: 0, condition: "true" }), ...inside("loop", body) };
+  const document = graph(nodes, "start > loop > end", "more > done.true > stop");
+  expect(await outputOf(document)).toEqual({ state: 3, iterations: 3 });
+});
