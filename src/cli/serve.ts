@@ -11,7 +11,7 @@ import { banner, type Loaded } from "./banner.js";
 import { readLogLevel, readSettings } from "./environment.js";
 import { EXIT } from "./exit-code.js";
 import { Gate } from "./gate.js";
-import { holdYoungGeneration } from "./heap.js";
+import { boundHeap } from "./heap.js";
 import { loadRegistry } from "./load-registry.js";
 import { watchSignals } from "./signals.js";
 import { printableLines, printLines } from "./terminal.js";
@@ -73,7 +73,7 @@ export async function serve({ port, host, data, nodes = [], load = [] }: ServeFl
     });
     const handler = await instance.handler();
     const loaded = await publish(instance, files);
-    holdYoungGeneration();
+    boundHeap();
     gate.open(handler);
     log.info({ origin: listener.origin }, "Serving.");
     const recovered = instance.runtime.recover();

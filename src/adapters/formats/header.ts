@@ -53,10 +53,24 @@ function usualWidth(sample: Line[]): number {
   return widths[Math.floor(widths.length / 5)] ?? 0;
 }
 
+/** A title as wide as the table looks like a header. It shows in a second row of names above a column of figures. */
+function refuseSecondHeader([first, second, ...rest]: Line[]): void {
+  if (first === undefined || second === undefined || rest.length === 0) return;
+  if (second.cells.some(isFigure) || second.cells.filter((cell) => !isBlank(cell)).length < 2) return;
+  const isAboveFigures = (cell: Json, at: number): boolean =>
+    !isBlank(cell) && rest.every(({ cells }) => isFigure(cells[at]));
+  if (!second.cells.some(isAboveFigures)) return;
+  throw ambiguous(
+    `Row ${second.number} has text where the rows below have figures, so it may be the header, and row ` +
+      `${first.number} a title. Set config.headerRow to ${second.number} or ${first.number}.`,
+  );
+}
+
 function findBelowTitles(sample: Line[]): number {
   const width = usualWidth(sample);
   const index = sample.findIndex((line, at) => !mayBeTitle(line, sample[at + 1], width));
   const [first, above, candidate] = [sample[0], sample[index - 1], sample[index]];
+  if (above === undefined) refuseSecondHeader(sample);
   if (first === undefined || above === undefined || candidate === undefined) return 0;
 
   const standsApart = candidate.number > above.number + 1;

@@ -64,7 +64,8 @@ async function readCells(bytes: Uint8Array, chosen: ReadOptions["sheet"], limits
     return await readSheet(repack(parts), sheet, { trim: false, parseNumber: readStoredNumber });
   } catch (error) {
     if (error instanceof SheetNotFoundError) {
-      throw unreadable(`The workbook has no sheet ${preview(sheet)}. Its sheets are ${listNames(error.sheets)}.`);
+      const names = tagsOf(workbook, "sheet").map((tag) => attributeOf(tag, "name") ?? "");
+      throw unreadable(`The workbook has no sheet ${preview(sheet)}. Its sheets are ${listNames(names)}.`);
     }
     if (!oversized.some((path) => messageOf(error).includes(path))) throw error;
     throw overLimit("Up to its last filled row and column (Ctrl+End in Excel), the sheet is larger than", limits);

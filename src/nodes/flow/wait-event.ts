@@ -8,14 +8,10 @@ export const waitEventNode = defineNode({
   description:
     "Waits for the event with a key, and gives its payload. One that came early is kept, and a repeat is ignored.",
   config: z.strictObject({
-    key: z
-      .string()
-      .min(1)
-      .max(MAX_EVENT_KEY_LENGTH)
-      .meta({
-        template: "key",
-        description: "Names the event among all of the tenant's. No value in it may be null or empty.",
-      }),
+    key: z.string().min(1).max(MAX_EVENT_KEY_LENGTH).meta({
+      template: "key",
+      description: "Names the event among all of the tenant's. No value in it may be null or empty.",
+    }),
     expiresMs,
   }),
   sideEffects: true,
