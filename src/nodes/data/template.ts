@@ -17,8 +17,6 @@ export const templateNode = defineNode({
   ports: () => ({ type: "object", fields: [{ name: "text", type: "string" }] }),
   literalFields: (config) => (config.syntax === "jinja" ? ["text"] : []),
   check(config, isSet): string[] {
-    // A wired syntax would have text that was already filled in read again, as Jinja.
-    if (config.syntax === undefined && isSet("syntax")) return ["config.syntax must be written, not wired."];
     const hasStrayInputs = config.syntax === undefined && isSet("inputs");
     return hasStrayInputs ? ['config.inputs is for Jinja. Add "syntax": "jinja", or remove it.'] : [];
   },

@@ -13,10 +13,7 @@ const PLACE = / \(in <string>:(\d+)\)/;
 
 let environment: Environment | undefined;
 /** The rendering under way. An exception that passed through MiniJinja would corrupt it, so a filter's is kept here. */
-let current: { entriesOf: EntriesOf; problem?: string } | undefined;
-
-/** What a filter gives when it fails. The binding can't convert it, and so stops with an error that has the line. */
-const UNCONVERTIBLE = Symbol("failed");
+let current: { entriesOf: EntriesOf; problem?: string; line?: number } | undefined;
 
 function createEnvironment(): Environment {
   const wasm = readPackaged("minijinja-js/dist/web/minijinja_js_bg.wasm");
@@ -31,33 +28,47 @@ function createEnvironment(): Environment {
         return filter(value, ...rest);
       } catch (error) {
         if (current) current.problem ??= (error as Error).message;
-        return UNCONVERTIBLE;
+        return null;
       }
     });
   }
+  created.addFilter("py_line", (line: number) => {
+    if (current && current.problem === undefined) current.line = line;
+    return "";
+  });
   return created;
 }
 
-function failureOf(error: unknown, problem: string | undefined): Failure {
+function failureOf(error: unknown): Failure {
   // A refused allocation aborts Rust.
   if (error instanceof RuntimeError) return { kind: "memory" };
   const [report = ""] = (error instanceof Error ? error.message : String(error)).split("\n");
   const message = report.replace(PLACE, "").replace("engine ran out of fuel", "The template takes too many steps.");
   const line = Number(PLACE.exec(report)?.[1]) || undefined;
-  return { kind: report.startsWith("syntax error") ? "syntax" : "error", message: problem ?? message, line };
+  return { kind: report.startsWith("syntax error") ? "syntax" : "error", message, line };
+}
+
+function render(source: string, values: Json): { text: string } | { failure: Failure; isFromFilter?: true } {
+  environment ??= createEnvironment();
+  const rendering: NonNullable<typeof current> = { entriesOf: orderOfKeys(values) };
+  current = rendering;
+  let result: { text: string } | { failure: Failure };
+  try {
+    result = { text: environment.renderStr(source, values) };
+  } catch (error) {
+    result = { failure: failureOf(error) };
+  }
+  current = undefined;
+  const { problem, line } = rendering;
+  if (problem === undefined || ("failure" in result && result.failure.kind === "memory")) return result;
+  return { failure: { kind: "error", message: problem, line }, isFromFilter: true };
 }
 
 export function renderJinja({ source, inputs, maxBytes }: Job): Outcome {
-  environment ??= createEnvironment();
   const values = JSON.parse(inputs) as Json;
-  current = { entriesOf: orderOfKeys(values) };
-  try {
-    const text = environment.renderStr(translate(source), values);
-    if (current.problem !== undefined) return { failure: { kind: "error", message: current.problem } };
-    return text.length > maxBytes ? { failure: { kind: "size" } } : { output: JSON.stringify(text) };
-  } catch (error) {
-    return { failure: failureOf(error, current.problem) };
-  } finally {
-    current = undefined;
-  }
+  let result = render(translate(source), values);
+  // A filter doesn't know where it was called, so a second rendering notes each line as it goes.
+  if ("failure" in result && result.isFromFilter) result = render(translate(source, true), values);
+  if ("failure" in result) return { failure: result.failure };
+  return result.text.length > maxBytes ? { failure: { kind: "size" } } : { output: JSON.stringify(result.text) };
 }

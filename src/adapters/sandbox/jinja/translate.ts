@@ -81,7 +81,8 @@ class Translator {
 
   constructor(private readonly source: string) {}
 
-  translate(): string {
+  translate(notesLines: boolean): string {
+    let line = 1;
     let translated = "";
     let copied = 0;
     OPENING.lastIndex = 0;
@@ -90,7 +91,14 @@ class Translator {
       this.at = OPENING.lastIndex;
       const tag = this.tag(match[0], TAG_END[match[1] as keyof typeof TAG_END]);
       if (tag === undefined) break;
-      translated += this.source.slice(copied, match.index) + tag;
+      const text = this.source.slice(copied, match.index);
+      if (notesLines) {
+        line += text.split("\n").length - 1;
+        translated += `${text}{{ ${line}|py_line }}${tag}`;
+        line += this.source.slice(match.index, this.at).split("\n").length - 1;
+      } else {
+        translated += text + tag;
+      }
       copied = OPENING.lastIndex = this.at;
     }
     return translated + this.source.slice(copied);
@@ -151,6 +159,6 @@ class Translator {
 }
 
 /** Rewrites a template written for Python's Jinja so that MiniJinja renders the same text. */
-export function translate(source: string): string {
-  return new Translator(source).translate();
+export function translate(source: string, notesLines = false): string {
+  return new Translator(source).translate(notesLines);
 }
