@@ -40,6 +40,14 @@ function findSeparator(text: string): string {
   throw ambiguous(`The cells may be separated by ${fitting.map(quote).join(" or by ")}. Set config.separator.`);
 }
 
+/** In a typed file a space may follow every separator, and then belongs to it and not to the values. */
+function withPadding(separator: string, text: string): string {
+  const padded = `${separator} `;
+  if (!text.startsWith(padded, text.indexOf(separator))) return separator;
+  const unquoted = text.replace(/"[^"]*"/g, "x");
+  return unquoted.replaceAll(padded, "").includes(separator) ? separator : padded;
+}
+
 export function readCsv(given: string, options: ReadOptions, limits: Limits): Table {
   const whole = given.replace(/\r\n?/g, "\n");
   const [announcement = "", announced] = SEPARATOR_LINE.exec(whole) ?? [];
@@ -47,7 +55,7 @@ export function readCsv(given: string, options: ReadOptions, limits: Limits): Ta
   const lines: Line[] = [];
   let number = 0;
   Papa.parse<string[]>(text, {
-    delimiter: options.separator ?? announced ?? findSeparator(text),
+    delimiter: withPadding(options.separator ?? announced ?? findSeparator(text), text),
     newline: "\n",
     // The fast mode splits the whole text before the first step can refuse it.
     fastMode: false,

@@ -45,7 +45,11 @@ export async function readHtml(html: string, limits: Limits): Promise<string> {
         ...["h1", "h2", "h3", "h4", "h5", "h6"].map((selector) => ({ selector, options: { uppercase: false } })),
         ...["td", "th"].map((selector) => ({ selector, format: "cell" })),
         ...["td > p", "th > p"].map((selector) => ({ selector, format: "inlineSurround", options: { suffix: " " } })),
-        ...["tr", "dt", "dd"].map((selector) => ({ selector, format: "block" })),
+        ...["tr", "dt", "dd"].map((selector) => ({
+          selector,
+          format: "block",
+          options: { leadingLineBreaks: 1, trailingLineBreaks: 1 },
+        })),
         { selector: "a", options: { ignoreHref: true } },
       ],
     }).trim();

@@ -50,7 +50,7 @@ function mayBeTitle({ number, cells }: Line, next: Line | undefined, width: numb
 /** The width that most rows have, so that a stray note beside the table doesn't count. */
 function usualWidth(sample: Line[]): number {
   const widths = sample.map(({ cells }) => cells.findLastIndex((cell) => !isBlank(cell)) + 1).sort((a, b) => b - a);
-  return widths[Math.floor(widths.length / 5)] ?? 0;
+  return widths[Math.max(1, Math.floor(widths.length / 5))] ?? 0;
 }
 
 /** A title as wide as the table looks like a header. It shows in a second row of names above a column of figures. */
@@ -76,7 +76,9 @@ function findBelowTitles(sample: Line[]): number {
   const standsApart = candidate.number > above.number + 1;
   if (!candidate.cells.some(isFigure)) {
     const namesFigures = (cell: Json, at: number): boolean => isFigure(cell) && !isBlank(candidate.cells[at]);
-    if (standsApart || sample[index + 1]?.cells.some(namesFigures)) return index;
+    // Several rows of several cells may be the table itself, and are not dropped on a hint.
+    const wideRows = sample.slice(0, index).filter(({ cells }) => cells.filter((cell) => !isBlank(cell)).length > 1);
+    if (standsApart || (wideRows.length < 2 && sample[index + 1]?.cells.some(namesFigures))) return index;
   } else if (index === 1 && !standsApart && !first.cells.some(isFigure)) {
     // Names above figures: a header whose last names are missing.
     if (first.cells.some((cell, at) => !isBlank(cell) && isFigure(candidate.cells[at]))) return 0;

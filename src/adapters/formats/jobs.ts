@@ -37,16 +37,26 @@ function textOf({ source, options: { encoding = "utf-8" } }: ReadJob): string {
   }
 }
 
+/** Data that is copied from a chat or a page often comes inside a Markdown fence. */
+function dataOf(job: ReadJob): string {
+  const text = textOf(job);
+  const opening = /^\s*```\w*\r?\n/.exec(text)?.[0];
+  if (opening === undefined || !text.trimEnd().endsWith("\n```")) return text;
+  // An empty line stands for the opening, so that messages count lines as the file does.
+  return `\n${text.trimEnd().slice(opening.length, -3)}`;
+}
+
 function bytesOf({ source, format }: ReadJob): Uint8Array {
+  if (source.length === 0) throw unreadable("The file is empty.");
   if (typeof source !== "string") return source;
   throw unreadable(`The format ${quote(format)} is read from config.file, not from config.text.`);
 }
 
 /** Each format's library loads when it is first needed. */
 const READERS: Record<Format, (job: ReadJob) => Promise<Json>> = {
-  json: async (job) => ({ value: parseJson(textOf(job)) }),
-  yaml: async (job) => ({ value: (await import("./yaml.js")).readYaml(textOf(job), job.limits) }),
-  csv: async (job) => (await import("./csv-read.js")).readCsv(textOf(job), job.options, job.limits),
+  json: async (job) => ({ value: parseJson(dataOf(job)) }),
+  yaml: async (job) => ({ value: (await import("./yaml.js")).readYaml(dataOf(job), job.limits) }),
+  csv: async (job) => (await import("./csv-read.js")).readCsv(dataOf(job), job.options, job.limits),
   xlsx: async (job) => (await import("./xlsx-read.js")).readXlsx(bytesOf(job), job.options, job.limits),
   pdf: async (job) => ({ text: await (await import("./documents.js")).readPdf(bytesOf(job)) }),
   docx: async (job) => ({ text: await (await import("./documents.js")).readDocx(bytesOf(job), job.limits) }),

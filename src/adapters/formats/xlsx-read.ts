@@ -5,7 +5,7 @@ import { type Json, preview } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { isLargeInteger } from "../../values/parse-json.js";
 import { type Parts, repack, unpack } from "./archive.js";
-import { overLimit, unreadable } from "./faults.js";
+import { ambiguous, overLimit, unreadable } from "./faults.js";
 import type { ReadOptions } from "./formats.js";
 import { isBlank, type Line } from "./header.js";
 import { type Table, tableOf } from "./table.js";
@@ -51,32 +51,60 @@ function prepareSheets(parts: Parts, limits: Limits): string[] {
   return oversized;
 }
 
-async function readCells(bytes: Uint8Array, chosen: ReadOptions["sheet"], limits: Limits): Promise<unknown[][]> {
-  const parts = unpack(bytes, "xlsx", limits);
+interface Sheet {
+  name: string;
+  isHidden: boolean;
+}
+
+/** Mends the workbook's own part, and gives the sheets that it lists. */
+function prepareWorkbook(parts: Parts): Sheet[] {
   if (parts[WORKBOOK] === undefined) throw unreadable("The file is an archive, but no Excel workbook.");
-  // LibreOffice writes the flag for dates from 1904 as a word, and the library knows only the digit.
+  // The flag for dates from 1904 may be a word, and the library knows only the digit.
   const workbook = textOf(parts[WORKBOOK]).replace(/date1904=["']true["']/, 'date1904="1"');
   parts[WORKBOOK] = Buffer.from(workbook);
-  const firstVisible = tagsOf(workbook, "sheet").findIndex((tag) => !/hidden/i.test(attributeOf(tag, "state") ?? ""));
-  const sheet = chosen ?? Math.max(firstVisible, 0) + 1;
+  return tagsOf(workbook, "sheet").map((tag) => ({
+    name: attributeOf(tag, "name") ?? "",
+    isHidden: /hidden/i.test(attributeOf(tag, "state") ?? ""),
+  }));
+}
+
+async function readLines(parts: Parts, sheet: string | number, limits: Limits): Promise<Line[]> {
   const oversized = prepareSheets(parts, limits);
-  try {
-    return await readSheet(repack(parts), sheet, { trim: false, parseNumber: readStoredNumber });
-  } catch (error) {
-    if (error instanceof SheetNotFoundError) {
-      const names = tagsOf(workbook, "sheet").map((tag) => attributeOf(tag, "name") ?? "");
-      throw unreadable(`The workbook has no sheet ${preview(sheet)}. Its sheets are ${listNames(names)}.`);
-    }
+  const rows = await readSheet(repack(parts), sheet, { trim: false, parseNumber: readStoredNumber }).catch((error) => {
     if (!oversized.some((path) => messageOf(error).includes(path))) throw error;
     throw overLimit("Up to its last filled row and column (Ctrl+End in Excel), the sheet is larger than", limits);
+  });
+  const lines: Line[] = [];
+  for (const [index, row] of rows.entries()) {
+    if (!row.every((cell) => isBlank(cell as Json))) lines.push({ number: index + 1, cells: row.map(toJson) });
   }
+  return lines;
+}
+
+/** A cover sheet has notes, one to a row, where a table has rows of several cells. */
+function mayBeCover(lines: Line[]): boolean {
+  return !lines.some(({ cells }) => cells.filter((cell) => !isBlank(cell)).length > 1);
 }
 
 export async function readXlsx(bytes: Uint8Array, options: ReadOptions, limits: Limits): Promise<Table> {
-  const lines: Line[] = [];
-  for (const [index, row] of (await readCells(bytes, options.sheet, limits)).entries()) {
-    const cells = row.map(toJson);
-    if (!cells.every(isBlank)) lines.push({ number: index + 1, cells });
+  const parts = unpack(bytes, "xlsx", limits);
+  const sheets = prepareWorkbook(parts);
+  const visible = sheets.filter(({ isHidden }) => !isHidden);
+  const names = listNames(sheets.map(({ name }) => name));
+  const sheet =
+    options.sheet ??
+    Math.max(
+      sheets.findIndex(({ isHidden }) => !isHidden),
+      0,
+    ) + 1;
+  const lines = await readLines(parts, sheet, limits).catch((error) => {
+    if (!(error instanceof SheetNotFoundError)) throw error;
+    throw unreadable(`The workbook has no sheet ${preview(sheet)}. Its sheets are ${names}.`);
+  });
+  if (options.sheet === undefined && visible.length > 1 && mayBeCover(lines)) {
+    throw ambiguous(
+      `The first sheet has at most one column, so it may be a cover. Set config.sheet to one of ${names}.`,
+    );
   }
   return tableOf(lines, null, options, limits);
 }

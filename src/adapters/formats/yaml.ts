@@ -95,7 +95,7 @@ export function readYaml(text: string, limits: Limits): Json {
   const lineCounter = new LineCounter();
   const composer = new Composer(lineCounter, limits);
   const settings = { lineCounter, intAsBigInt: true, uniqueKeys: false, prettyErrors: false, resolveKnownTags: false };
-  const values = parseAllDocuments(text, settings).flatMap(({ errors: [error], contents }) => {
+  const values = parseAllDocuments(text.replace(/\r\n?/g, "\n"), settings).flatMap(({ errors: [error], contents }) => {
     if (error?.code === "RESOURCE_EXHAUSTION") throw overLimit("The YAML nests deeper than", limits, "maxDepth");
     if (error) throw unreadable(`Line ${lineCounter.linePos(error.pos[0]).line} of the YAML: ${error.message}.`);
     const isEmpty = contents === null || contents.range[0] === contents.range[1];

@@ -54,3 +54,7 @@ test("an empty list is ordinary, and a misspelt field or no list at all fails", 
   });
   expect(await errorOf(sorting, 7)).toMatchObject({ code: "list.invalid" });
 });
+
+test("items that are null fail, and the input does not stand in for them", async () => {
+  expect(await errorOf(listing({ items: "{{ null }}" }), ROWS)).toMatchObject({ code: "node.config" });
+});
