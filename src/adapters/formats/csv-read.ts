@@ -41,11 +41,14 @@ function findSeparator(text: string): string {
 }
 
 /** In a typed file a space may follow every separator, and then belongs to it and not to the values. */
-function withPadding(separator: string, text: string): string {
+function withoutPadding(text: string, separator: string): string {
   const padded = `${separator} `;
-  if (!text.startsWith(padded, text.indexOf(separator))) return separator;
-  const unquoted = text.replace(/"[^"]*"/g, "x");
-  return unquoted.replaceAll(padded, "").includes(separator) ? separator : padded;
+  if (!text.startsWith(padded, text.indexOf(separator))) return text;
+  // The parts at odd places stand inside quotes.
+  const parts = text.split('"');
+  const isPadded = (rest: string): boolean => /^(?:[ \n]|$)/.test(rest);
+  if (!parts.every((part, at) => at % 2 === 1 || part.split(separator).slice(1).every(isPadded))) return text;
+  return parts.map((part, at) => (at % 2 === 1 ? part : part.split(padded).join(separator))).join('"');
 }
 
 export function readCsv(given: string, options: ReadOptions, limits: Limits): Table {
@@ -54,8 +57,9 @@ export function readCsv(given: string, options: ReadOptions, limits: Limits): Ta
   const text = whole.slice(announcement.length);
   const lines: Line[] = [];
   let number = 0;
-  Papa.parse<string[]>(text, {
-    delimiter: withPadding(options.separator ?? announced ?? findSeparator(text), text),
+  const delimiter = options.separator ?? announced ?? findSeparator(text);
+  Papa.parse<string[]>(withoutPadding(text, delimiter), {
+    delimiter,
     newline: "\n",
     // The fast mode splits the whole text before the first step can refuse it.
     fastMode: false,

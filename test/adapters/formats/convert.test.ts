@@ -27,6 +27,7 @@ async function workbook(rows, from: string | RegExp = "", to = "") {
 describe("text as people save it", () => {
   test.each([
     ["a space after each separator", 'id, name\n007, "Lee, Ann"\n'],
+    ["such a space, but none before a quote", 'id, name\n007,"Lee, Ann"\n'],
     ["a Markdown fence", '```csv\nid,name\n007,"Lee, Ann"\n```\n'],
     ["bare carriage returns", "id;name\r007;Lee, Ann\r"],
   ])("CSV with %s gives the clean result", async (_, text) => {
