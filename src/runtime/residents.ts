@@ -26,6 +26,7 @@ import type { Secrets } from "./services/secrets.js";
 import type { States } from "./states.js";
 
 const RECOVERY_BATCH = 200;
+const CONTENTION_MS = 20;
 const UNIQUE_VIOLATION = "23505";
 
 export interface NewExecution extends ExecutionIdentity {
@@ -130,6 +131,10 @@ export class Residents {
         return hadEnded ? undefined : execution;
       } catch (error) {
         if (!(error instanceof Fenced)) throw error;
+        // Whoever took it from the queue meanwhile goes on with it.
+        if (onlyQueued) return undefined;
+        // Two processes that keep claiming in step would fence each other for ever.
+        await sleep(Math.random() * CONTENTION_MS);
       }
     }
   }

@@ -14,6 +14,7 @@ export const {
   eq,
   getTableColumns,
   inArray,
+  is,
   isNotNull,
   lt,
   lte,

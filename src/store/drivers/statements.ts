@@ -3,7 +3,7 @@
 import type { SQL } from "drizzle-orm";
 import type { Sql } from "postgres";
 import type { Database, DatabaseOptions } from "../database.js";
-import { drizzle, PgDialect, Placeholder } from "../drizzle.js";
+import { drizzle, is, PgDialect, Placeholder } from "../drizzle.js";
 
 /**
  * Session settings for a pool that runs only prepared statements. Left to itself, PostgreSQL plans a statement over
@@ -53,7 +53,7 @@ export function statementsOn(
       return (values) => {
         onStatement?.(text);
         const bound = parameters.map((parameter) =>
-          parameter instanceof Placeholder ? pool.typed(values[parameter.name], TEXT_TYPE) : parameter,
+          is(parameter, Placeholder) ? pool.typed(values[parameter.name], TEXT_TYPE) : parameter,
         );
         return send(strings, bound);
       };
@@ -67,5 +67,6 @@ function compile(statement: SQL): { text: string; strings: TemplateStringsArray;
   dialect.escapeParam = () => "\0";
   const { sql: marked, params: parameters } = dialect.sqlToQuery(statement);
   const pieces = marked.split("\0");
-  return { text: pieces.join("?"), strings: Object.assign(pieces, { raw: pieces }), parameters };
+  const text = pieces.reduce((joined, piece, index) => `${joined}$${index}${piece}`);
+  return { text, strings: Object.assign(pieces, { raw: pieces }), parameters };
 }
