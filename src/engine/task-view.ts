@@ -11,6 +11,12 @@ export type SecretValues = ReadonlyMap<string, string>;
 
 export const NO_SECRETS: SecretValues = new Map();
 
+export function readSecret(secrets: SecretValues, name: string): string {
+  const value = secrets.get(name);
+  if (value !== undefined) return value;
+  throw new NodeError("secret.missing", `There is no secret ${quote(name)}. Store it with the setSecret mutation.`);
+}
+
 /** The execution as one node run sees it: what its expressions read, and what its wires bring. */
 export class TaskView implements ExpressionScope {
   /** The node's own output, for the conditions of its edges. */
@@ -74,9 +80,7 @@ export class TaskView implements ExpressionScope {
   }
 
   secret(name: string): string {
-    const value = this.secrets.get(name);
-    if (value !== undefined) return value;
-    throw new NodeError("secret.missing", `There is no secret ${quote(name)}. Store it with the setSecret mutation.`);
+    return readSecret(this.secrets, name);
   }
 
   input(): Json {

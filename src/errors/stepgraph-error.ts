@@ -19,3 +19,8 @@ export function notFound(kind: string, id: string): StepgraphError {
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+/** Whether asking again would be refused again. An outage passes, and so is none. */
+export function isRefusal(error: unknown): error is StepgraphError {
+  return error instanceof StepgraphError && error.code !== "UNAVAILABLE";
+}

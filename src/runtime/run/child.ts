@@ -1,6 +1,6 @@
 import type { EndStatus, ExecutionFailure } from "../../engine/records.js";
 import { NodeError } from "../../errors/node-error.js";
-import { StepgraphError } from "../../errors/stepgraph-error.js";
+import { isRefusal, StepgraphError } from "../../errors/stepgraph-error.js";
 import type { ChildOutcome } from "../../graph/wait.js";
 import type { Parent } from "../../store/executions.js";
 import type { Json } from "../../values/json.js";
@@ -18,7 +18,7 @@ export function checkChildDepth({ ancestors }: Parent, limits: Limits): void {
 
 /** Turns the refusal of a start into the failure of the node that asked for it. */
 export function refusalOfChild(error: unknown): never {
-  if (!(error instanceof StepgraphError) || error.code === "UNAVAILABLE") throw error;
+  if (!isRefusal(error)) throw error;
   const code = error.code === "LIMIT_EXCEEDED" ? "limit.exceeded" : "subworkflow.start";
   throw new NodeError(code, `The sub-workflow could not be started. ${error.message}`);
 }

@@ -1,4 +1,4 @@
-import { StepgraphError } from "../../errors/stepgraph-error.js";
+import { isRefusal } from "../../errors/stepgraph-error.js";
 import type { Execution } from "../../store/executions.js";
 import { exceededLimit, sizeOf } from "../../values/extent.js";
 import { isObject, type Json, type JsonObject } from "../../values/json.js";
@@ -40,7 +40,7 @@ export class FailureReports {
         idempotencyKey: `failure of ${id}`,
       });
     } catch (error) {
-      if (!(error instanceof StepgraphError) || error.code === "UNAVAILABLE") throw error;
+      if (!isRefusal(error)) throw error;
       this.log.error(
         { executionId: id, onFailure, code: error.code },
         "The workflow in settings.onFailure was refused.",

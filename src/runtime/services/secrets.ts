@@ -1,5 +1,5 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
-import type { SecretValues } from "../../engine/task-view.js";
+import { NO_SECRETS, type SecretValues } from "../../engine/task-view.js";
 import { StepgraphError } from "../../errors/stepgraph-error.js";
 import type { Plan } from "../../graph/plan.js";
 import type { SecretRow, SecretStore } from "../../store/secrets.js";
@@ -11,8 +11,6 @@ const TAG_BYTES = 16;
 export const MIN_SECRET_KEY_LENGTH = 32;
 const MAX_VALUE_LENGTH = 64 * 1024;
 const NAME = /^[A-Za-z_][A-Za-z0-9_]{0,99}$/;
-
-const NONE: SecretValues = new Map();
 
 export interface SecretInfo {
   name: string;
@@ -66,8 +64,8 @@ export class Secrets {
   }
 
   /** The secrets that a plan reads, as far as they exist. */
-  readFor(tenant: string, plan: Plan): SecretValues | Promise<SecretValues> {
-    return plan.secrets.length === 0 ? NONE : this.read(tenant, plan.secrets);
+  readFor(tenant: string, plan: Pick<Plan, "secrets">): SecretValues | Promise<SecretValues> {
+    return plan.secrets.length === 0 ? NO_SECRETS : this.read(tenant, plan.secrets);
   }
 
   /** Refuses a wrong key at start-up, before it fails any run. */

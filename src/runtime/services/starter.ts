@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { ExecutionMode } from "../../engine/records.js";
-import { StepgraphError } from "../../errors/stepgraph-error.js";
+import { isRefusal, StepgraphError } from "../../errors/stepgraph-error.js";
 import { checkInput } from "../../graph/check-input.js";
 import type { Execution, ExecutionStore, Parent } from "../../store/executions.js";
 import { digestOf, newId } from "../../store/ids.js";
@@ -85,8 +85,7 @@ export class Starter {
       try {
         return { execution: await this.launch(id, workflow, start, key), isNew: true };
       } catch (error) {
-        const isRefusal = error instanceof StepgraphError && error.code !== "UNAVAILABLE";
-        const mayBeStale = error instanceof Fenced || (isRefusal && workflow === seen);
+        const mayBeStale = error instanceof Fenced || (isRefusal(error) && workflow === seen);
         if (!mayBeStale && !(key !== undefined && isDuplicateKey(error))) throw error;
         this.lastSeen.delete(workflowId);
         // A commit whose reply was lost may have been taken over before it was sent again.

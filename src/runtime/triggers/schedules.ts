@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { hasEnded } from "../../engine/records.js";
 import { NodeError } from "../../errors/node-error.js";
-import { StepgraphError } from "../../errors/stepgraph-error.js";
+import { isRefusal } from "../../errors/stepgraph-error.js";
 import { nextTick } from "../../nodes/triggers/next-tick.js";
 import type { ScheduleTrigger } from "../../nodes/triggers/schedule.js";
 import { triggersOf } from "../../nodes/triggers/triggers.js";
@@ -22,10 +22,6 @@ const POLL_MS = 5000;
 const RETRY_MS = 1000;
 
 export type Schedule = ScheduleRow;
-
-function isRefusal(error: unknown): error is NodeError | StepgraphError {
-  return error instanceof NodeError || (error instanceof StepgraphError && error.code !== "UNAVAILABLE");
-}
 
 /**
  * Starts a run for each tick. Every instance does so, and none holds a lock: the tick is the run's idempotency key,
@@ -90,7 +86,7 @@ export class Schedules {
     } catch (error) {
       // The tick stays due, unless the change took it away.
       if (error instanceof WorkflowChanged) return;
-      if (!isRefusal(error)) throw error;
+      if (!(error instanceof NodeError || isRefusal(error))) throw error;
       const fields = { workflowId: schedule.workflowId, code: error.code, problem: error.message };
       this.log.error(fields, "A schedule's run was refused.");
     }

@@ -1,8 +1,5 @@
-import type { SecretValues } from "../../engine/task-view.js";
-import { NodeError } from "../../errors/node-error.js";
+import { NO_SECRETS, readSecret, type SecretValues } from "../../engine/task-view.js";
 import type { ExpressionScope } from "../../expression/scope.js";
-import { quote } from "../../graph/diagnostic.js";
-import type { Plan } from "../../graph/plan.js";
 import { keyTemplateOf, mapTemplates, referencesOf } from "../../nodes/triggers/template.js";
 import { type Json, toText } from "../../values/json.js";
 import type { Secrets } from "../services/secrets.js";
@@ -14,18 +11,14 @@ export interface Occasion {
   secrets?: SecretValues;
 }
 
-function scopeOf({ input = null, trigger = null, secrets }: Occasion): ExpressionScope {
+function scopeOf({ input = null, trigger = null, secrets = NO_SECRETS }: Occasion): ExpressionScope {
   return {
     node: () => null,
     builtin(name): Json {
       if (name === "$now") return new Date().toISOString();
       return name === "$input" ? input : trigger;
     },
-    secret(name): string {
-      const value = secrets?.get(name);
-      if (value !== undefined) return value;
-      throw new NodeError("secret.missing", `There is no secret ${quote(name)}. Store it with the setSecret mutation.`);
-    },
+    secret: (name) => readSecret(secrets, name),
   };
 }
 
@@ -44,5 +37,5 @@ export function fillText(written: string | undefined, occasion: Occasion): strin
 /** Fills in a `secretField` from the secrets as they are stored now. Throws a `NodeError` if one is missing. */
 export async function fillSecret(secrets: Secrets, tenant: string, written: string): Promise<string> {
   const names = referencesOf(written).map(({ name }) => name);
-  return toText(fillField(written, { secrets: await secrets.readFor(tenant, { secrets: names } as Plan) }));
+  return toText(fillField(written, { secrets: await secrets.readFor(tenant, { secrets: names }) }));
 }

@@ -1,6 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { NodeError } from "../../errors/node-error.js";
-import { notFound, StepgraphError } from "../../errors/stepgraph-error.js";
+import { isRefusal, notFound } from "../../errors/stepgraph-error.js";
 import type { Ref } from "../../store/ids.js";
 import type { Store } from "../../store/store.js";
 import type { Events } from "../services/events.js";
@@ -57,9 +57,8 @@ export class Webhooks {
       try {
         return await this.deliver(workflow, hook, request, workflow === seen);
       } catch (error) {
-        const isRefusal =
-          error instanceof NodeError || (error instanceof StepgraphError && error.code !== "UNAVAILABLE");
-        const isOutdated = error instanceof WorkflowChanged || (isRefusal && seen && (await this.hasChanged(seen)));
+        const isRefused = error instanceof NodeError || isRefusal(error);
+        const isOutdated = error instanceof WorkflowChanged || (isRefused && seen && (await this.hasChanged(seen)));
         if (!isOutdated) throw error;
         this.lastSeen.delete(token);
       }

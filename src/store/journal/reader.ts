@@ -9,8 +9,6 @@ import { type Cursor, decodeChunk, type Entry } from "./codec.js";
 /** The part of an execution that says which journal to read, and how far. */
 export type JournalBounds = Pick<Execution, "tenant" | "id" | "position" | "lastSeq">;
 
-export const BEGINNING: Cursor = { position: 0, seq: 0 };
-
 const LAST_POSITION = 2 ** 31 - 1;
 
 /** The place just before the event that follows `seq`. */

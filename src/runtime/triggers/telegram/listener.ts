@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type BotApi, TelegramError } from "../../../adapters/telegram/bot-api.js";
 import { NodeError } from "../../../errors/node-error.js";
-import { StepgraphError } from "../../../errors/stepgraph-error.js";
+import { isRefusal } from "../../../errors/stepgraph-error.js";
 import type { Execution } from "../../../store/executions.js";
 import type { Interaction } from "../../../store/interaction.js";
 import type { JsonObject } from "../../../values/json.js";
@@ -25,10 +25,6 @@ interface Incoming {
   message: JsonObject;
   /** Names the update among all of the tenant's. */
   name: string;
-}
-
-function isRefusal(error: unknown): error is StepgraphError {
-  return error instanceof StepgraphError && error.code !== "UNAVAILABLE";
 }
 
 /** Polls for the messages to one published workflow's bot. An update is confirmed only once what it did is stored. */
