@@ -16,6 +16,16 @@ export type ExecutionStatus = (typeof EXECUTION_STATUSES)[number];
 export const SKIP_REASONS = ["BRANCH_NOT_TAKEN", "UPSTREAM_FAILED", "UPSTREAM_NOT_RUN", "EXECUTION_ENDED"] as const;
 export type SkipReason = (typeof SKIP_REASONS)[number];
 
+/** Why an execution takes results from an earlier one. */
+export const BASIS_KINDS = ["REUSE", "RETRY", "REPLAY", "STEP_BACK"] as const;
+export type BasisKind = (typeof BASIS_KINDS)[number];
+
+/** The earlier execution, as far as its journal went then. */
+export type Basis = { kind: BasisKind; id: string; position: number };
+
+export const OUTPUT_ORIGINS = ["EXECUTED", "PINNED", "REUSED"] as const;
+export type OutputOrigin = (typeof OUTPUT_ORIGINS)[number];
+
 export function hasEnded(status: ExecutionStatus): status is EndStatus {
   return status === "SUCCEEDED" || status === "FAILED" || status === "STOPPED";
 }

@@ -1,5 +1,5 @@
-import type { ExecutionFailure, SkipReason } from "../engine/records.js";
-import type { NodeRun, NodeRunStatus, OutputOrigin } from "../runtime/history/node-run.js";
+import type { ExecutionFailure, OutputOrigin, SkipReason } from "../engine/records.js";
+import type { NodeRun, NodeRunStatus } from "../runtime/history/node-run.js";
 import { builder } from "./builder.js";
 import { connectionOf } from "./connection.js";
 import { describedEnum } from "./enums.js";

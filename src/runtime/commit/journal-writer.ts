@@ -124,7 +124,7 @@ export class JournalWriter {
     const { state, tenure } = this.options;
     const execution = this.snapshot();
     const { status } = execution;
-    const dueAt = status === "WAITING" ? nextDueTime(state) : Infinity;
+    const dueAt = status === "WAITING" || status === "PAUSED" ? nextDueTime(state) : Infinity;
     const owned = !hasEnded(status) && (status === "RUNNING" || this.holds > 0 || dueAt - now() < LINGER_MS);
     const timer = owned || dueAt === Infinity ? undefined : dueAt;
     const wakeAt = needsFollowUp(execution, state) ? now() + FOLLOW_UP_MS : timer;

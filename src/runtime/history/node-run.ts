@@ -5,6 +5,7 @@ import type {
   Finished,
   Iteration,
   JournalRecord,
+  OutputOrigin,
   SkipReason,
 } from "../../engine/records.js";
 import type { Plan, PlanNode } from "../../graph/plan.js";
@@ -13,9 +14,6 @@ import type { Json } from "../../values/json.js";
 
 export const NODE_RUN_STATUSES = ["RUNNING", "WAITING", "SUCCEEDED", "FAILED", "SKIPPED", "STOPPED"] as const;
 export type NodeRunStatus = (typeof NODE_RUN_STATUSES)[number];
-
-export const OUTPUT_ORIGINS = ["EXECUTED", "PINNED", "REUSED"] as const;
-export type OutputOrigin = (typeof OUTPUT_ORIGINS)[number];
 
 export type Unpack = (packed: Packed) => Json | Promise<Json>;
 
