@@ -1,8 +1,16 @@
 import type { SQL } from "drizzle-orm";
-import { END_STATUSES, type Ended, type ExecutionMode, type ExecutionStatus, type Paused } from "../engine/records.js";
+import {
+  type BasisKind,
+  END_STATUSES,
+  type Ended,
+  type ExecutionMode,
+  type ExecutionStatus,
+  type Paused,
+} from "../engine/records.js";
 import { batched, batchedByRef, groupRows } from "./batching.js";
 import type { Database } from "./database.js";
-import { and, desc, eq, inArray, isNotNull, lt, lte, min, ne, notInArray, sql } from "./drizzle.js";
+import { and, desc, eq, getTableColumns, inArray, isNotNull, lt, lte, min, ne, notInArray, sql } from "./drizzle.js";
+import { toExecution } from "./execution-row.js";
 import type { Ref } from "./ids.js";
 import { executions } from "./tables/executions.js";
 
@@ -11,6 +19,12 @@ export interface Parent {
   /** The executions above the child, outermost first. The last is the parent. */
   ancestors: string[];
   run: number;
+}
+
+/** The earlier execution from which one takes results, and why. */
+export interface BasisLink {
+  id: string;
+  kind: BasisKind;
 }
 
 /** An execution as of one commit. Whatever is read of its journal through it stops at that commit. */
@@ -27,6 +41,7 @@ export interface Execution extends Ref {
   finishedAt: number | null;
   conversationId: string | null;
   parent: Parent | null;
+  basis: BasisLink | null;
   /** Whether it has an open question, where the one who made this snapshot could tell. */
   hasQuestion?: boolean;
   /** Its last record, where the one who made this snapshot had it at hand. It saves a read. */
@@ -47,28 +62,6 @@ export interface ExecutionQuery {
 export interface Claim {
   execution: Execution;
   epoch: number;
-}
-
-type Row = Omit<typeof executions.$inferSelect, "owner" | "wakeAt" | "epoch" | "idempotencyKey">;
-
-function toExecution(row: Row): Execution {
-  const { id, tenant, workflowId, version, mode, status, position, lastSeq } = row;
-  const [startedAt, finishedAt] = [row.startedAt.getTime(), row.finishedAt?.getTime() ?? null];
-  const parent = row.ancestors && { ancestors: row.ancestors, run: row.parentRun as number };
-  return {
-    id,
-    tenant,
-    workflowId,
-    version,
-    mode,
-    status,
-    position,
-    lastSeq,
-    startedAt,
-    finishedAt,
-    conversationId: row.conversationId,
-    parent,
-  };
 }
 
 export class ExecutionStore {
@@ -221,9 +214,9 @@ export class ExecutionStore {
       .orderBy(desc(executions.id))
       .limit(Math.max(...queries.map((query) => query.limit)))
       .as("page");
-    const { id, tenant, workflowId, version, mode, status, position, lastSeq, startedAt, finishedAt } = page;
-    const links = { conversationId: page.conversationId, ancestors: page.ancestors, parentRun: page.parentRun };
-    const row = { id, tenant, workflowId, version, mode, status, position, lastSeq, startedAt, finishedAt, ...links };
+    const row = Object.fromEntries(
+      Object.keys(getTableColumns(executions)).map((name) => [name, page[name as "id"]]),
+    ) as unknown as typeof page._.selectedFields;
     const rows = await orm
       .select({ index: sql<number>`wanted.i`, row })
       .from(

@@ -1,7 +1,7 @@
 import { hasEnded, type JournalRecord } from "../../engine/records.js";
 import { nextDueTime } from "../../engine/scheduler.js";
 import type { ExecutionState } from "../../engine/state.js";
-import type { Execution, Parent } from "../../store/executions.js";
+import type { BasisLink, Execution, Parent } from "../../store/executions.js";
 import type { Admission, Append, OpenWait } from "../../store/journal/append.js";
 import type { Cursor } from "../../store/journal/codec.js";
 import { Packer } from "../../store/journal/packer.js";
@@ -38,6 +38,7 @@ export interface Tenure {
   startedAt: number;
   conversationId: string | null;
   parent: Parent | null;
+  basis?: BasisLink | null;
   /** For a new execution. */
   admission?: Admission;
 }
@@ -187,7 +188,7 @@ export class JournalWriter {
 
   private snapshot(): Execution {
     const { state } = this.options;
-    const { tenant, startedAt, conversationId, parent } = this.options.tenure;
+    const { tenant, startedAt, conversationId, parent, basis = null } = this.options.tenure;
     const { id, workflowId, version, mode } = state.identity;
     const { status, position, seq: lastSeq, ended } = state;
     const finishedAt = ended ? Math.floor(ended.at) : null;
@@ -207,6 +208,7 @@ export class JournalWriter {
       finishedAt,
       conversationId,
       parent,
+      basis,
       hasQuestion,
       last,
     };

@@ -1,14 +1,15 @@
-import { type ExecutionMode, type ExecutionStatus, hasEnded } from "../../engine/records.js";
+import { type ExecutionMode, hasEnded } from "../../engine/records.js";
 import { notFound, StepgraphError } from "../../errors/stepgraph-error.js";
 import type { Execution, ExecutionStore } from "../../store/executions.js";
-import { isId, type Ref } from "../../store/ids.js";
+import type { Ref } from "../../store/ids.js";
 import type { WaitStore } from "../../store/waits.js";
 import type { Json } from "../../values/json.js";
 import { now, setTimerFor } from "../clock.js";
 import type { Hub } from "../hub.js";
 import type { Residents } from "../residents.js";
-import { type Page, type PageRequest, readPage } from "./page.js";
-import { isConversationId, type Started, type Starter } from "./starter.js";
+import { type ExecutionFilter, listExecutions } from "./execution-lists.js";
+import type { Page } from "./page.js";
+import type { Started, Starter } from "./starter.js";
 
 export const API_TRIGGER: Json = { type: "api" };
 
@@ -23,14 +24,6 @@ export interface StartRequest {
   conversationId?: string;
   /** How the run began; the API by default. */
   trigger?: Json;
-}
-
-export interface ExecutionFilter extends PageRequest {
-  workflowId?: string | null;
-  status?: readonly ExecutionStatus[] | null;
-  /** Only beside `workflowId`: the turns of one conversation. */
-  conversationId?: string | null;
-  mode?: ExecutionMode;
 }
 
 export function checkWaitMs(waitMs: number): void {
@@ -63,24 +56,7 @@ export class Executions {
 
   /** Newest first. */
   list(tenant: string, filter: ExecutionFilter): Promise<Page<Execution>> {
-    const workflowId = filter.workflowId ?? undefined;
-    const status = filter.status ?? undefined;
-    const conversationId = filter.conversationId ?? undefined;
-    if (conversationId !== undefined && workflowId === undefined) {
-      throw new StepgraphError("BAD_USER_INPUT", "A conversation belongs to a workflow: give `workflowId` too.");
-    }
-    const mayExist =
-      (workflowId === undefined || isId(workflowId)) &&
-      (conversationId === undefined || isConversationId(conversationId));
-    return readPage<Execution>(filter, {
-      kind: "execution",
-      keyOf: ({ id }) => id,
-      isKey: isId,
-      read: async (limit, before) =>
-        mayExist
-          ? this.store.list({ tenant, limit, before, workflowId, status, conversationId, mode: filter.mode })
-          : [],
-    });
+    return listExecutions(this.store, tenant, filter);
   }
 
   async start(tenant: string, request: StartRequest): Promise<Execution> {

@@ -31,6 +31,8 @@ const EXECUTION_COLUMNS = {
   ancestors: "uuid[]",
   parent_run: "int",
 };
+/** Null for most executions, so only the full statement has them. */
+const RARE_COLUMNS = { basis_id: "uuid", basis_kind: "text", failed_node: "text" };
 const CHUNK_COLUMNS = { id: "uuid", tenant: "text", last_seq: "int", position: "int", tags: "text[]", records: "text" };
 const VALUE_COLUMNS = { id: "uuid", tenant: "text", digest: "text", value: "text" };
 
@@ -50,6 +52,7 @@ const WAIT_COLUMNS = {
 
 const waitBatch = new Batch("wait_", WAIT_COLUMNS);
 const executionBatch = new Batch("execution_", EXECUTION_COLUMNS);
+const fullExecutionBatch = new Batch("execution_", { ...EXECUTION_COLUMNS, ...RARE_COLUMNS });
 const chunkBatch = new Batch("chunk_", CHUNK_COLUMNS);
 const valueBatch = new Batch("value_", VALUE_COLUMNS);
 
@@ -75,19 +78,21 @@ function commitStatement(isFull: boolean): SQL {
   ), ended_waits as (
     delete from ${waits} where (execution_id, run) in (select id, run from changed_waits where kind is null)
   )`;
+  const rareColumns = sql.raw(isFull ? `, ${Object.keys(RARE_COLUMNS).join(", ")}` : "");
   return sql`with accepted as (
     insert into ${executions} as stored (id, tenant, workflow_id, version, mode, status, epoch, position, last_seq,
-      owner, started_at, finished_at, wake_at, idempotency_key, conversation_id, ancestors, parent_run)
+      owner, started_at, finished_at, wake_at, idempotency_key, conversation_id, ancestors, parent_run${rareColumns})
     select id, tenant, workflow_id, version, mode, status, epoch, position, last_seq,
       owner, to_timestamp(started_at), to_timestamp(finished_at), to_timestamp(wake_at), idempotency_key,
-      conversation_id, ancestors, parent_run
-    from ${executionBatch.rows()} as batch
+      conversation_id, ancestors, parent_run${rareColumns}
+    from ${(isFull ? fullExecutionBatch : executionBatch).rows()} as batch
     where revision is null
       or revision = (select w.revision from ${workflows} as w where w.tenant = batch.tenant and w.id = batch.workflow_id)
       or (select true from ${executions} as e where e.tenant = batch.tenant and e.id = batch.id)
     on conflict (tenant, id) do update
     set status = excluded.status, position = excluded.position, last_seq = excluded.last_seq, owner = excluded.owner,
       finished_at = excluded.finished_at, wake_at = excluded.wake_at
+      ${sql.raw(isFull ? ", failed_node = excluded.failed_node" : "")}
     where stored.epoch = excluded.epoch and stored.position <= excluded.position
     returning id
   ), stored_chunks as (
@@ -122,6 +127,11 @@ function toSeconds(ms: number | null | undefined): number | undefined {
   return ms === null || ms === undefined ? undefined : ms / 1000;
 }
 
+function failedNodeOf({ last }: Execution): string | undefined {
+  const nodeId = last?.kind === "ended" ? last.error?.nodeId : undefined;
+  return typeof nodeId === "string" ? digestOf(nodeId) : undefined;
+}
+
 function waitRow(execution: Execution, run: number, open: OpenWait | undefined): Cells<typeof WAIT_COLUMNS> {
   const { id, tenant, workflowId, parent } = execution;
   const { wait, nodeId, iteration } = open ?? {};
@@ -149,7 +159,7 @@ function waitRow(execution: Execution, run: number, open: OpenWait | undefined):
 export class CommitStatement {
   private readonly goOn: PreparedStatement;
   private readonly plain: PreparedStatement;
-  /** Also stores large values and changes waits. Each table that a statement names costs time, even with no rows. */
+  /** Also stores large values, waits and the rare columns. Each table that it names costs time, even with no rows. */
   private readonly full: PreparedStatement;
 
   constructor(
@@ -191,7 +201,7 @@ export class CommitStatement {
   }
 
   private async sendAll(batch: readonly EncodedAppend[]): Promise<Set<string>> {
-    const executionRows: Cells<typeof EXECUTION_COLUMNS>[] = [];
+    const executionRows: Cells<typeof EXECUTION_COLUMNS & typeof RARE_COLUMNS>[] = [];
     const chunkRows: Cells<typeof CHUNK_COLUMNS>[] = [];
     const valueRows: Cells<typeof VALUE_COLUMNS>[] = [];
     const waitRows: Cells<typeof WAIT_COLUMNS>[] = [];
@@ -217,6 +227,9 @@ export class CommitStatement {
         conversation_id: execution.conversationId,
         ancestors: execution.parent && `{${execution.parent.ancestors.join()}}`,
         parent_run: execution.parent?.run,
+        basis_id: execution.basis?.id,
+        basis_kind: execution.basis?.kind,
+        failed_node: failedNodeOf(execution),
       });
       for (const { seq, position, tags, text } of chunks) {
         chunkRows.push({ id, tenant, last_seq: seq, position, tags: toArrayText(tags), records: text });
@@ -226,9 +239,10 @@ export class CommitStatement {
     }
 
     const parameters: Record<string, string> = {};
-    executionBatch.bind(executionRows, parameters);
+    const isFull =
+      valueRows.length > 0 || waitRows.length > 0 || executionRows.some((row) => row.basis_id ?? row.failed_node);
+    (isFull ? fullExecutionBatch : executionBatch).bind(executionRows, parameters);
     chunkBatch.bind(chunkRows, parameters);
-    const isFull = valueRows.length > 0 || waitRows.length > 0;
     if (isFull) {
       valueBatch.bind(valueRows, parameters);
       waitBatch.bind(waitRows, parameters);

@@ -1,4 +1,4 @@
-import { EXECUTION_MODES, EXECUTION_STATUSES } from "../../engine/records.js";
+import { BASIS_KINDS, EXECUTION_MODES, EXECUTION_STATUSES } from "../../engine/records.js";
 import { index, integer, primaryKey, sql, text, uniqueIndex, uuid } from "../drizzle.js";
 import { instant, schema } from "../schema.js";
 
@@ -29,6 +29,11 @@ export const executions = schema.table(
     /** For a child: the executions above it, outermost first, and the node run of the last that waits for it. */
     ancestors: uuid("ancestors").array(),
     parentRun: integer("parent_run"),
+    /** The earlier execution from which it takes results, and why. */
+    basisId: uuid("basis_id"),
+    basisKind: text("basis_kind", { enum: BASIS_KINDS }),
+    /** A digest of the id of the node that its error names. */
+    failedNode: text("failed_node"),
   },
   (table) => [
     primaryKey({ name: "executions_pkey", columns: [table.tenant, table.id] }),
@@ -43,6 +48,8 @@ export const executions = schema.table(
     index("executions_by_parent")
       .on(sql`(ancestors[cardinality(ancestors)])`, table.id)
       .where(sql`ancestors is not null`),
+    index("executions_by_retried").on(table.basisId, table.id).where(sql`basis_kind = 'RETRY'`),
+    index("executions_by_failed_node").on(table.failedNode, table.id).where(sql`failed_node is not null`),
     uniqueIndex("executions_by_idempotency_key")
       .on(table.workflowId, table.idempotencyKey)
       .where(sql`idempotency_key is not null`),
