@@ -35,8 +35,9 @@ export {
   type WorkflowEdge,
   type WorkflowNode,
 } from "./library/documents.js";
-export type { EventOptions, ExecutionCalls, StartOptions } from "./library/executions.js";
+export type { EventOptions, ExecutionCalls, ListOptions, NodeRunOptions, StartOptions } from "./library/executions.js";
 export type { FileCalls } from "./library/files.js";
+export type { ExpressionPreview, ExpressionScope, PreviewCalls, PreviewOptions } from "./library/previews.js";
 export type { AnswerOptions, QuestionCalls } from "./library/questions.js";
 export type * from "./library/results.js";
 export type { SecretCalls } from "./library/secrets.js";

@@ -1,11 +1,14 @@
 import { type GraphQLSchema, lexicographicSortSchema, printSchema } from "graphql";
 import { builder } from "./builder.js";
+import "./comparison.js";
 import "./conversation.js";
 import "./debug-session.js";
 import "./diagnostic.js";
 import "./execution.js";
+import "./execution-links.js";
 import "./execution-mutations.js";
 import "./node-type.js";
+import "./preview.js";
 import "./scalars.js";
 import "./secret.js";
 import "./subscriptions.js";

@@ -12,6 +12,7 @@ import { type DebugCalls, debugCalls } from "./debug.js";
 import { type ExecutionCalls, executionCalls } from "./executions.js";
 import { type FileCalls, fileCalls } from "./files.js";
 import { openInstance } from "./instance.js";
+import { type PreviewCalls, previewCalls } from "./previews.js";
 import { type QuestionCalls, questionCalls } from "./questions.js";
 import { type SecretCalls, secretCalls } from "./secrets.js";
 import { checkSettings, type GivenSettings } from "./settings.js";
@@ -32,6 +33,7 @@ export interface Stepgraph {
   conversations: ConversationCalls;
   files: FileCalls;
   debug: DebugCalls;
+  previews: PreviewCalls;
   secrets: SecretCalls;
   /** Gives a payload to every `wait_event` node that waits for the key, now or later. False for a repeat. */
   sendEvent(key: string, payload?: unknown): Promise<boolean>;
@@ -87,6 +89,7 @@ export async function openStepgraph(options: StepgraphOptions): Promise<Stepgrap
     conversations: conversationCalls(access),
     files: fileCalls(access),
     debug: debugCalls(access),
+    previews: previewCalls(access),
     secrets: secretCalls(access),
     sendEvent: (key, payload) =>
       access.call(({ events }) =>

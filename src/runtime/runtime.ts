@@ -8,6 +8,7 @@ import { createStore } from "../store/store.js";
 import type { Limits } from "../values/limits.js";
 import { type FollowUp, FollowUps } from "./follow-ups.js";
 import { History } from "./history/history.js";
+import { Previews } from "./history/previews.js";
 import { Subscriptions } from "./history/subscriptions.js";
 import { Hub } from "./hub.js";
 import type { Log } from "./log.js";
@@ -54,6 +55,7 @@ export interface Runtime {
   versions: Versions;
   executions: Executions;
   history: History;
+  previews: Previews;
   subscriptions: Subscriptions;
   debugSessions: DebugSessions;
   secrets: Secrets;
@@ -129,6 +131,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     limits,
     ...shared,
     subscriptions: new Subscriptions(hub, history, executions, workflows, versions),
+    previews: new Previews({ ...shared, store, limits }),
     conversations,
     triggers,
     filesOf: files,
