@@ -157,6 +157,7 @@ test("a journal is folded once, and only as far as it is needed", async () => {
   expect(apply).not.toHaveBeenCalled();
   expect(await at("a", "{{ $item }}", { iteration: [501] })).toBe(501);
   expect(apply).toHaveBeenCalledTimes(3);
+  expect(await at("a", "{{ $item }}")).toBe(999);
 });
 
 test("another tenant gets nothing, not even from the cache", async () => {

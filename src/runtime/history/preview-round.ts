@@ -4,7 +4,7 @@ import { isLoop } from "../../graph/compile-bodies.js";
 import type { Plan, PlanNode } from "../../graph/plan.js";
 import type { Execution } from "../../store/executions.js";
 import { afterSeq, type JournalReader } from "../../store/journal/reader.js";
-import { NODE_TAG, nodeTag } from "../../store/journal/tags.js";
+import { NODE_TAG } from "../../store/journal/tags.js";
 import type { History } from "./history.js";
 
 function isLater(a: Iteration, b: Iteration): boolean {
@@ -60,7 +60,7 @@ export class RoundChooser {
     const chunks =
       execution.status === "RUNNING"
         ? [await this.journal.latest(execution, NODE_TAG)]
-        : this.journal.scan(execution, afterSeq(0), [...witnesses].map(nodeTag));
+        : this.journal.scan(execution, afterSeq(0), { nodes: [...witnesses] });
 
     let last = outer;
     for await (const entries of chunks) {
