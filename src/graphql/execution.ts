@@ -4,7 +4,7 @@ import type { Execution } from "../store/executions.js";
 import { builder } from "./builder.js";
 import { connectionOf, pageArgs } from "./connection.js";
 import { describedEnum } from "./enums.js";
-import { FailureType, NodeRunConnectionType } from "./node-run.js";
+import { FailureType, NodeRunConnectionType, NodeRunStatusEnum, OriginEnum } from "./node-run.js";
 import { VersionType } from "./version.js";
 import { WorkflowType } from "./workflow.js";
 
@@ -89,7 +89,15 @@ export const ExecutionType = builder.objectRef<Execution>("Execution").implement
     nodeRuns: t.field({
       description: "In the order in which they began or were skipped.",
       type: NodeRunConnectionType,
-      args: { ...pageArgs, nodeId: t.arg.id({ description: "Only the runs of this node." }) },
+      args: {
+        ...pageArgs,
+        nodeId: t.arg.id({ description: "Only the runs of this node." }),
+        status: t.arg({ description: "Only those with one of these statuses.", type: [NodeRunStatusEnum] }),
+        iteration: t.arg.intList({
+          description: "Only those in this round, or in the loops inside it. Empty for those outside all loops.",
+        }),
+        origin: t.arg({ description: "Only those whose output has this origin.", type: OriginEnum }),
+      },
       resolve: (execution, filter, { runtime }) => runtime.history.nodeRuns(execution, filter),
     }),
     edgeStates: t.field({
@@ -103,22 +111,17 @@ export const ExecutionType = builder.objectRef<Execution>("Execution").implement
   }),
 });
 
-builder.objectField(ExecutionType, "parent", (t) =>
-  t.field({
-    description: "The execution whose `subworkflow` node started it, if one did.",
-    type: ExecutionType,
-    nullable: true,
-    resolve: ({ tenant, parent }, _, { runtime }) =>
-      parent && runtime.executions.find({ tenant, id: parent.ancestors.at(-1) as string }),
-  }),
-);
-
 export const ExecutionConnectionType = connectionOf(ExecutionType);
 
 const listArgs = builder.args((t) => ({
   ...pageArgs,
   status: t.field({ description: "Only those with one of these statuses.", type: [StatusEnum] }),
   conversationId: t.string({ description: "Only those of one workflow that were given this id, in any mode." }),
+  mode: t.field({ description: "Only those of this mode.", type: ModeEnum }),
+  version: t.int({ description: "Only those of one workflow that ran the version with this number." }),
+  failedNodeId: t.id({ description: "Only those whose `error.nodeId` is this." }),
+  startedAfter: t.field({ description: "Only those that began at this time or later.", type: "DateTime" }),
+  startedBefore: t.field({ description: "Only those that began before this time.", type: "DateTime" }),
 }));
 
 builder.objectField(WorkflowType, "executions", (t) =>

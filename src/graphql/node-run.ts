@@ -22,7 +22,7 @@ const SkipReasonEnum = describedEnum<SkipReason>("NodeSkipReason", "Why a node d
   EXECUTION_ENDED: "The execution, or its round, failed or was stopped first.",
 });
 
-const OriginEnum = describedEnum<OutputOrigin>("NodeOutputOrigin", "Where a node run's output came from.", {
+export const OriginEnum = describedEnum<OutputOrigin>("NodeOutputOrigin", "Where a node run's output came from.", {
   EXECUTED: "The node ran.",
   PINNED: "A fixed output stood in for the node.",
   REUSED: "It was taken from an earlier execution.",

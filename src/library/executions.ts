@@ -1,10 +1,19 @@
 import { z } from "zod";
-import { EXECUTION_STATUSES, type ExecutionStatus } from "../engine/records.js";
+import {
+  EXECUTION_MODES,
+  EXECUTION_STATUSES,
+  type ExecutionMode,
+  type ExecutionStatus,
+  OUTPUT_ORIGINS,
+  type OutputOrigin,
+} from "../engine/records.js";
+import { Comparison } from "../runtime/history/comparison.js";
+import { NODE_RUN_STATUSES, type NodeRunStatus } from "../runtime/history/node-run.js";
 import { DEFAULT_TENANT } from "../runtime/runtime.js";
 import type { Access } from "./access.js";
 import { checked, copied, modeOption, refOf, waitMsOption } from "./arguments.js";
-import type { Execution, ExecutionDetails, ExecutionEvent, NodeRun } from "./results.js";
-import { toDetails, toEvent, toExecution, toNodeRun } from "./to-results.js";
+import type { Execution, ExecutionComparison, ExecutionDetails, ExecutionEvent, NodeRun } from "./results.js";
+import { toDetails, toEvent, toExecution, toNodeRun, toNodeRunDifference, toValueDifference } from "./to-results.js";
 
 export interface StartOptions {
   /** Copied as `JSON.stringify` sees it. */
@@ -26,6 +35,29 @@ export interface EventOptions {
   signal?: AbortSignal;
 }
 
+export interface ListOptions {
+  workflowId?: string;
+  /** Needs `workflowId`. */
+  conversationId?: string;
+  /** Needs `workflowId`. */
+  version?: number;
+  status?: ExecutionStatus[];
+  mode?: ExecutionMode;
+  /** The node that the execution's error names. */
+  failedNodeId?: string;
+  /** At this time or later. Text is ISO 8601: a date, or a time with its zone. */
+  startedAfter?: Date | string;
+  startedBefore?: Date | string;
+}
+
+export interface NodeRunOptions {
+  nodeId?: string;
+  status?: NodeRunStatus[];
+  /** That round, with the rounds of the loops inside it. Empty for the runs outside all loops. */
+  iteration?: number[];
+  origin?: OutputOrigin;
+}
+
 export interface ExecutionCalls {
   /** Answers once the execution is stored. A run that fails is an execution with an `error`, not an exception. */
   start(workflowId: string, options?: StartOptions): Promise<Execution>;
@@ -34,14 +66,16 @@ export interface ExecutionCalls {
   inspect(id: string): Promise<ExecutionDetails | null>;
   /** Aborts the calls in flight. One that has ended is answered as it is. */
   stop(id: string): Promise<Execution>;
-  /** Newest first. `conversationId` needs `workflowId`. */
-  list(options?: {
-    workflowId?: string;
-    conversationId?: string;
-    status?: ExecutionStatus[];
-  }): AsyncIterable<Execution>;
+  /** Newest first. */
+  list(options?: ListOptions): AsyncIterable<Execution>;
+  /** The executions that its `subworkflow` nodes started, newest first. */
+  children(id: string): AsyncIterable<Execution>;
+  /** Its retries, newest first. */
+  retries(id: string): AsyncIterable<Execution>;
   /** In the order in which they began or were skipped. */
-  nodeRuns(id: string, options?: { nodeId?: string }): AsyncIterable<NodeRun>;
+  nodeRuns(id: string, options?: NodeRunOptions): AsyncIterable<NodeRun>;
+  /** Two executions of one workflow, of any versions. Node runs are matched by node id and round. */
+  compare(leftId: string, rightId: string): Promise<ExecutionComparison>;
   /** Each event once and in order, stored ones first, until the execution ends. */
   events(id: string, options?: EventOptions): AsyncIterable<ExecutionEvent>;
 }
@@ -53,13 +87,53 @@ const startOptions = z.strictObject({
   idempotencyKey: z.string().optional(),
   conversationId: z.string().optional(),
 });
+const timeOption = z
+  .union([z.date().transform((date) => date.toISOString()), z.string()], "it must be a valid Date, or text")
+  .optional();
 const listOptions = z.strictObject({
   workflowId: z.string().optional(),
   conversationId: z.string().optional(),
   status: z.array(z.enum(EXECUTION_STATUSES)).optional(),
+  version: z.int32().optional(),
+  mode: z.enum(EXECUTION_MODES).optional(),
+  failedNodeId: z.string().optional(),
+  startedAfter: timeOption,
+  startedBefore: timeOption,
 });
-const nodeRunOptions = z.strictObject({ nodeId: z.string().optional() });
+const nodeRunOptions = z.strictObject({
+  nodeId: z.string().optional(),
+  status: z.array(z.enum(NODE_RUN_STATUSES)).optional(),
+  iteration: z.array(z.int32()).optional(),
+  origin: z.enum(OUTPUT_ORIGINS).optional(),
+});
 const eventOptions = z.strictObject({ after: z.int32().default(0), signal: z.instanceof(AbortSignal).optional() });
+
+function linked(access: Access, link: "parentId" | "retryOf", id: string): AsyncIterable<Execution> {
+  return access.list(
+    async ({ executions }, after) =>
+      executions.list(DEFAULT_TENANT, { [link]: (await executions.get(refOf(id))).id, after }),
+    (execution, { history }) => toExecution(execution, history),
+  );
+}
+
+function compare(access: Access, leftId: string, rightId: string): Promise<ExecutionComparison> {
+  return access.call(async ({ executions, history }) => {
+    const [leftRef, rightRef] = [refOf(leftId), refOf(rightId)];
+    const comparison = new Comparison(
+      history,
+      ...(await Promise.all([executions.get(leftRef), executions.get(rightRef)])),
+    );
+    const [left, right, differences] = await Promise.all([
+      toExecution(comparison.left, history),
+      toExecution(comparison.right, history),
+      comparison.differences(),
+    ]);
+    const nodeRuns = {
+      [Symbol.asyncIterator]: () => access.list((_, after) => comparison.nodeRuns({ after }), toNodeRunDifference),
+    };
+    return { left, right, differences: differences.map(toValueDifference), nodeRuns };
+  });
+}
 
 export function executionCalls(access: Access): ExecutionCalls {
   return {
@@ -97,6 +171,10 @@ export function executionCalls(access: Access): ExecutionCalls {
           history.nodeRuns(await executions.get(refOf(id)), { ...checked(nodeRunOptions, options), after }),
         toNodeRun,
       ),
+
+    children: (id) => linked(access, "parentId", id),
+    retries: (id) => linked(access, "retryOf", id),
+    compare: (leftId, rightId) => compare(access, leftId, rightId),
 
     events(id, options = {}): AsyncIterable<ExecutionEvent> {
       const { after, signal } = checked(eventOptions, options);

@@ -1,7 +1,8 @@
 // What the library's calls give: plain data, each a copy that the host may keep and change.
 
-import type { ExecutionMode, ExecutionStatus, SkipReason } from "../engine/records.js";
+import type { BasisKind, ExecutionMode, ExecutionStatus, OutputOrigin, SkipReason } from "../engine/records.js";
 import type { Diagnostic } from "../graph/diagnostic.js";
+import type { Aspect } from "../runtime/history/comparison.js";
 import type { EdgeState } from "../runtime/history/history.js";
 import type { NodeRunStatus } from "../runtime/history/node-run.js";
 import type { Json, JsonObject } from "../values/json.js";
@@ -43,6 +44,8 @@ export interface Execution {
   conversationId: string | null;
   /** The execution whose `subworkflow` node started it. */
   parentId: string | null;
+  /** The earlier execution from which it takes results, and why. For a retry, `kind` is RETRY. */
+  basis: { id: string; kind: BasisKind } | null;
   /** Null unless it has SUCCEEDED. */
   output: Json;
   /** Why it FAILED. */
@@ -70,6 +73,8 @@ export interface NodeRun {
   iteration: number[];
   status: NodeRunStatus;
   skipReason: SkipReason | null;
+  /** Where its output came from. */
+  origin: OutputOrigin;
   attempts: number;
   /** The config with templates and wires filled in, secrets masked. */
   input: Json;
@@ -81,6 +86,37 @@ export interface NodeRun {
   startedAt: Date | null;
   /** Null until it has ended, and for a skipped node. */
   durationMs: number | null;
+}
+
+/** The first place at which two values differ. The order of keys is no difference. */
+export interface ValueDifference {
+  aspect: Aspect;
+  /** The keys and indexes that lead there; empty for the values as a whole. */
+  path: (string | number)[];
+  /** Undefined where that side has no such key or item. */
+  left: Json | undefined;
+  right: Json | undefined;
+}
+
+/** One node in one round, in which two executions differ. */
+export interface NodeRunDifference {
+  nodeId: string;
+  iteration: number[];
+  /** Null where that execution has no such run. */
+  left: NodeRun | null;
+  right: NodeRun | null;
+  /** The first, looking at status, input, output and error in turn. Null if only one has the run. */
+  difference: ValueDifference | null;
+}
+
+/** Two executions of one workflow, each as it was when they were compared. */
+export interface ExecutionComparison {
+  left: Execution;
+  right: Execution;
+  /** One for each of their own status, input, output and error that differs. */
+  differences: ValueDifference[];
+  /** Those that differ, in the order of the run. They are read as far as the host iterates. */
+  nodeRuns: AsyncIterable<NodeRunDifference>;
 }
 
 /** A question to a person. */

@@ -2,6 +2,7 @@
 
 import type { ExecutionFailure as StoredFailure } from "../engine/records.js";
 import { toJson } from "../nodes/custom.js";
+import type * as compared from "../runtime/history/comparison.js";
 import type * as events from "../runtime/history/events.js";
 import type { History } from "../runtime/history/history.js";
 import type { NodeRun as StoredNodeRun } from "../runtime/history/node-run.js";
@@ -18,7 +19,9 @@ import type {
   ExecutionFailure,
   NodeExecuteAfter,
   NodeRun,
+  NodeRunDifference,
   Question,
+  ValueDifference,
   Workflow,
 } from "./results.js";
 
@@ -61,6 +64,7 @@ export async function toExecution(execution: StoredExecution, history: History):
     status,
     conversationId,
     parentId: parent?.ancestors.at(-1) ?? null,
+    basis: execution.basis && { id: execution.basis.id, kind: execution.basis.kind },
     output: toJson(output),
     error: error && toFailure(error),
     lastSeq,
@@ -94,6 +98,7 @@ export async function toNodeRun(run: StoredNodeRun): Promise<NodeRun> {
     iteration: [...run.iteration],
     status,
     skipReason,
+    origin: run.origin,
     attempts,
     input: toJson(input),
     output: toJson(output),
@@ -102,6 +107,16 @@ export async function toNodeRun(run: StoredNodeRun): Promise<NodeRun> {
     startedAt: toDate(run.startedAt),
     durationMs,
   };
+}
+
+export function toValueDifference({ aspect, path, left, right }: compared.ValueDifference): ValueDifference {
+  return { aspect, path: [...path], left: structuredClone(left), right: structuredClone(right) };
+}
+
+export async function toNodeRunDifference(found: compared.NodeRunDifference): Promise<NodeRunDifference> {
+  const { nodeId, iteration, difference } = found;
+  const [left, right] = await Promise.all([found.left && toNodeRun(found.left), found.right && toNodeRun(found.right)]);
+  return { nodeId, iteration: [...iteration], left, right, difference: difference && toValueDifference(difference) };
 }
 
 export async function toNodeResult(event: events.NodeExecuteAfter): Promise<NodeExecuteAfter> {

@@ -7,9 +7,10 @@ import {
   type ExecutionStatus,
   type Paused,
 } from "../engine/records.js";
-import { batched, batchedByRef, groupRows } from "./batching.js";
+import { batchedByRef } from "./batching.js";
 import type { Database } from "./database.js";
-import { and, desc, eq, getTableColumns, inArray, isNotNull, lt, lte, min, ne, notInArray, sql } from "./drizzle.js";
+import { and, eq, inArray, isNotNull, lte, min, ne, notInArray, sql } from "./drizzle.js";
+import { type ExecutionQuery, executionLister } from "./execution-lists.js";
 import { toExecution } from "./execution-row.js";
 import type { Ref } from "./ids.js";
 import { executions } from "./tables/executions.js";
@@ -48,17 +49,6 @@ export interface Execution extends Ref {
   last?: Ended | Paused;
 }
 
-export interface ExecutionQuery {
-  tenant: string;
-  limit: number;
-  before?: string;
-  workflowId?: string;
-  status?: readonly ExecutionStatus[];
-  mode?: ExecutionMode;
-  /** Only beside `workflowId`. */
-  conversationId?: string;
-}
-
 export interface Claim {
   execution: Execution;
   epoch: number;
@@ -72,8 +62,8 @@ export class ExecutionStore {
   readonly claimQueued: (ref: Ref) => Promise<Claim | undefined>;
   /** Notes that all which follows an execution's queueing, or its end, is done. */
   readonly clearFollowUp: (execution: Execution) => Promise<unknown>;
-  private readonly listOfConversation: (query: ExecutionQuery) => Promise<Execution[]>;
-  private readonly listOfWorkflow: (query: ExecutionQuery) => Promise<Execution[]>;
+  /** Newest first. */
+  readonly list: (query: ExecutionQuery) => Promise<Execution[]>;
 
   constructor(
     private readonly database: Database,
@@ -85,8 +75,7 @@ export class ExecutionStore {
     );
     this.claim = this.claiming(notInArray(executions.status, [...END_STATUSES]));
     this.claimQueued = this.claiming(eq(executions.status, "QUEUED"));
-    this.listOfWorkflow = batched((queries) => this.selectOfWorkflows(queries, false));
-    this.listOfConversation = batched((queries) => this.selectOfWorkflows(queries, true));
+    this.list = executionLister(database);
     // The status is checked because an execution that has left the queue may have something else due by now.
     const clearing = (statuses: ExecutionStatus[]): ((ref: Ref) => Promise<unknown>) =>
       batchedByRef(executions, (where) =>
@@ -98,26 +87,6 @@ export class ExecutionStore {
       );
     const [clearQueued, clearEnded] = [clearing(["QUEUED"]), clearing([...END_STATUSES])];
     this.clearFollowUp = (execution) => (execution.status === "QUEUED" ? clearQueued : clearEnded)(execution);
-  }
-
-  /** Newest first. */
-  async list(query: ExecutionQuery): Promise<Execution[]> {
-    if (query.conversationId !== undefined) return this.listOfConversation(query);
-    if (query.workflowId !== undefined) return this.listOfWorkflow(query);
-    const { tenant, limit, before, status, mode } = query;
-    const where = and(
-      eq(executions.tenant, tenant),
-      before === undefined ? undefined : lt(executions.id, before),
-      status && inArray(executions.status, status),
-      mode && eq(executions.mode, mode),
-    );
-    const rows = await this.database.orm
-      .select()
-      .from(executions)
-      .where(where)
-      .orderBy(desc(executions.id))
-      .limit(limit);
-    return rows.map(toExecution);
   }
 
   async findByIdempotencyKey(tenant: string, workflowId: string, key: string): Promise<Execution | undefined> {
@@ -186,46 +155,5 @@ export class ExecutionStore {
       const row = await claimRow(ref);
       return row && { execution: toExecution(row), epoch: row.epoch };
     };
-  }
-
-  private async selectOfWorkflows(queries: readonly ExecutionQuery[], byConversation: boolean): Promise<Execution[][]> {
-    const { orm } = this.database;
-    const wanted = JSON.stringify(
-      queries.map((query, i) => ({
-        i,
-        t: query.tenant,
-        w: query.workflowId,
-        b: query.before,
-        s: query.status,
-        c: query.conversationId,
-        m: query.mode,
-      })),
-    );
-    const page = orm
-      .select()
-      .from(executions)
-      .where(
-        sql`${executions.workflowId} = wanted.w and ${executions.tenant} = wanted.t
-          and ${executions.id} < coalesce(wanted.b, 'ffffffff-ffff-ffff-ffff-ffffffffffff')
-          and (wanted.s is null or ${executions.status} = any(wanted.s))
-          and (wanted.m is null or ${executions.mode} = wanted.m)
-          ${byConversation ? sql`and ${executions.conversationId} = wanted.c` : sql``}`,
-      )
-      .orderBy(desc(executions.id))
-      .limit(Math.max(...queries.map((query) => query.limit)))
-      .as("page");
-    const row = Object.fromEntries(
-      Object.keys(getTableColumns(executions)).map((name) => [name, page[name as "id"]]),
-    ) as unknown as typeof page._.selectedFields;
-    const rows = await orm
-      .select({ index: sql<number>`wanted.i`, row })
-      .from(
-        sql`json_to_recordset(${wanted}::text::json) as wanted(i int, t text, w uuid, b uuid, s text[], c text, m text)`,
-      )
-      .crossJoinLateral(page)
-      .orderBy(desc(page.id));
-    return groupRows(queries, rows, (row) => row.index).map((group, index) =>
-      group.slice(0, queries[index]?.limit).map(({ row }) => toExecution(row)),
-    );
   }
 }

@@ -28,6 +28,6 @@ export function firstDifference(left: Json | undefined, right: Json | undefined)
 }
 
 /** The same difference, seen from the list or object that holds both values under this key. */
-export function under(key: string | number, difference: Difference): Difference {
+function under(key: string | number, difference: Difference): Difference {
   return { ...difference, path: [key, ...difference.path] };
 }

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { NodeRunFilter } from "../../src/runtime/history/history.js";
+import type { NodeRunFilter } from "../../src/runtime/history/run-filter.js";
 import type { Execution } from "../../src/store/executions.js";
 import { gate } from "../support/database-tap.js";
 import { assign, chain, edge, fail, graph, numbered, post, set, wait, when } from "../support/graph.js";

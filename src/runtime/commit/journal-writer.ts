@@ -5,6 +5,8 @@ import type { BasisLink, Execution, Parent } from "../../store/executions.js";
 import type { Admission, Append, OpenWait } from "../../store/journal/append.js";
 import type { Cursor } from "../../store/journal/codec.js";
 import { Packer } from "../../store/journal/packer.js";
+import { SpanMaker } from "../../store/journal/spans.js";
+import { UNTAGGED_RECORDS } from "../../store/journal/tags.js";
 import { sizeOf } from "../../values/extent.js";
 import { now } from "../clock.js";
 
@@ -24,6 +26,21 @@ function needsFollowUp({ status, conversationId, parent }: Execution, { hasChild
   if (!hasEnded(status)) return status === "QUEUED";
   const isReported = status !== "SUCCEEDED" && plan.document.settings.onFailure !== undefined;
   return conversationId !== null || parent !== null || hasChildren || isReported;
+}
+
+/** By state, which outlives a writer: a loop that waits in every round gets a new writer for each. */
+const spanMakers = new WeakMap<ExecutionState, SpanMaker>();
+
+/** Undefined until the journal is long, or enters a loop that may make it so. */
+function spanMakerOf(state: ExecutionState, records: JournalRecord[]): SpanMaker | undefined {
+  let maker = spanMakers.get(state);
+  if (maker) return maker;
+  if (state.position <= UNTAGGED_RECORDS && (state.ended || !records.some(({ kind }) => kind === "entered"))) {
+    return undefined;
+  }
+  maker = new SpanMaker();
+  spanMakers.set(state, maker);
+  return maker;
 }
 
 /** Whoever stores the records. It calls `drain`, and then `committed` or `refused`, before it drains again. */
@@ -139,6 +156,7 @@ export class JournalWriter {
       from: this.from,
       records: this.records,
       waits: this.waits,
+      spans: spanMakerOf(state, this.records),
     };
 
     this.inFlight = { append, waiters: this.waiters };

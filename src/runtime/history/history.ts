@@ -11,16 +11,18 @@ import {
 import type { Plan, PlanNode } from "../../graph/plan.js";
 import type { Execution } from "../../store/executions.js";
 import type { Ref } from "../../store/ids.js";
-import type { Cursor, Entry } from "../../store/journal/codec.js";
-import type { Packed } from "../../store/journal/packed.js";
+import type { Entry } from "../../store/journal/codec.js";
+import { inline, type Packed } from "../../store/journal/packed.js";
 import { afterSeq, type JournalReader } from "../../store/journal/reader.js";
-import { NODE_TAG, nodeTag, runTag, VARIABLE_TAG } from "../../store/journal/tags.js";
+import { NODE_TAG, VARIABLE_TAG } from "../../store/journal/tags.js";
 import type { Unpacker } from "../../store/journal/unpacker.js";
 import type { Json, JsonObject } from "../../values/json.js";
-import { type Page, type PageRequest, readPage } from "../services/page.js";
+import { type Page, readPage } from "../services/page.js";
 import type { Versions } from "../services/versions.js";
 import { type ExecutionEvent, toEvents } from "./events.js";
-import { NodeRun, type Unpack } from "./node-run.js";
+import type { NodeRun, Unpack } from "./node-run.js";
+import { type NodeRunFilter, toRunQuery } from "./run-filter.js";
+import { RunFinder } from "./run-finder.js";
 
 export const EDGE_STATUSES = ["WAITING", "ACTIVE", "SKIPPED"] as const;
 
@@ -32,10 +34,6 @@ export interface EdgeState {
 export interface Position {
   nodeId: string;
   iteration: Iteration;
-}
-
-export interface NodeRunFilter extends PageRequest {
-  nodeId?: string | null;
 }
 
 /** Answers questions about an execution, as of its snapshot, from as little of its journal as they need. */
@@ -119,7 +117,7 @@ export class History {
       kind: "nodeRun",
       keyOf: ({ seq }) => String(seq),
       isKey: (key) => /^\d{1,9}$/.test(key),
-      read: (limit, key) => this.readNodeRuns(execution, limit, Number(key ?? 0), filter.nodeId ?? undefined),
+      read: (limit, key) => this.readNodeRuns(execution, filter, Number(key ?? 0), limit),
     });
   }
 
@@ -131,41 +129,30 @@ export class History {
     }
   }
 
-  private async readNodeRuns(execution: Execution, limit: number, seq: number, nodeId?: string): Promise<NodeRun[]> {
-    const plan = await this.versions.planOf(execution);
-    const node = nodeId === undefined ? undefined : plan.nodesById.get(nodeId);
-    if (nodeId !== undefined && node === undefined) return [];
+  async finderOf(execution: Execution): Promise<RunFinder> {
+    return new RunFinder(this.journal, execution, await this.versions.planOf(execution), this.unpackerOf(execution));
+  }
 
-    const unpack = this.unpackerOf(execution);
-    const runs: NodeRun[] = [];
-    const open = new Map<number, NodeRun>();
-    const take = (entries: Entry[]): void => {
-      for (const { seq, record } of entries) {
-        if (record.kind === "began" || (record.kind === "finished" && record.run === 0)) {
-          if (runs.length === limit || (node && record.node !== node.index)) continue;
-          const run = new NodeRun(plan, seq, record, unpack);
-          runs.push(run);
-          if (record.kind === "began") open.set(seq, run);
-        } else if ("run" in record) {
-          open.get(record.run)?.apply(record);
-          if (record.kind === "finished") open.delete(record.run);
-        }
-      }
-    };
+  /** Its input and output as they are stored. */
+  async storedEnds(execution: Execution): Promise<{ input: Packed; output: Packed }> {
+    const hasOutput = execution.status === "SUCCEEDED";
+    const [first, last] = await Promise.all([this.first(execution), hasOutput ? this.last(execution) : undefined]);
+    return { input: first?.input ?? inline(null), output: last?.kind === "ended" ? last.output : inline(null) };
+  }
 
-    let cursor: Cursor = afterSeq(seq);
-    for await (const entries of this.journal.scan(execution, cursor, node && [nodeTag(node.index)])) {
-      take(entries);
-      cursor = entries.at(-1) ?? cursor;
-      if (runs.length === limit) break;
-    }
-    // A run on this page may end much later. The tags lead straight there.
-    if (runs.length < limit || open.size === 0 || cursor.position === execution.position) return runs;
-    for await (const entries of this.journal.scan(execution, cursor, [...open.keys()].map(runTag))) {
-      take(entries);
-      if (open.size === 0) break;
-    }
-    return runs;
+  unpackerOf({ tenant, id }: Execution): Unpack {
+    return (packed) => this.values.unpack({ tenant, id }, packed);
+  }
+
+  private async readNodeRuns(
+    execution: Execution,
+    filter: NodeRunFilter,
+    seq: number,
+    limit: number,
+  ): Promise<NodeRun[]> {
+    const finder = await this.finderOf(execution);
+    const query = toRunQuery(filter, finder.plan);
+    return query ? (await finder.find(query, seq, limit)).map(({ run }) => run) : [];
   }
 
   private latest(execution: Execution, prefix: string): Promise<[Plan, Entry[]]> {
@@ -180,10 +167,6 @@ export class History {
   private async last(execution: Execution): Promise<Ended<Packed> | Paused | undefined> {
     const record = (await this.journal.at(execution, { position: execution.position, seq: execution.lastSeq }))?.record;
     return record?.kind === "ended" || record?.kind === "paused" ? record : undefined;
-  }
-
-  private unpackerOf({ tenant, id }: Execution): Unpack {
-    return (packed) => this.values.unpack({ tenant, id }, packed);
   }
 }
 

@@ -1,3 +1,4 @@
+import { z } from "zod";
 import type { ExecutionMode, ExecutionStatus } from "../../engine/records.js";
 import { StepgraphError } from "../../errors/stepgraph-error.js";
 import type { Execution, ExecutionStore } from "../../store/executions.js";
@@ -7,31 +8,79 @@ import { isConversationId } from "./starter.js";
 
 export interface ExecutionFilter extends PageRequest {
   workflowId?: string | null;
-  status?: readonly ExecutionStatus[] | null;
   /** Only beside `workflowId`: the turns of one conversation. */
   conversationId?: string | null;
-  mode?: ExecutionMode;
+  /** Only beside `workflowId`. */
+  version?: number | null;
+  status?: readonly ExecutionStatus[] | null;
+  mode?: ExecutionMode | null;
+  /** The node that the execution's error names. */
+  failedNodeId?: string | null;
+  /** ISO 8601 text. The first is part of the range, the second is not. */
+  startedAfter?: string | null;
+  startedBefore?: string | null;
+  /** The children of this execution. */
+  parentId?: string;
+  /** The retries of this execution. */
+  retryOf?: string;
 }
 
+const instant = z.union([
+  z.iso.datetime({ offset: true }),
+  z.iso.datetime({ offset: true, precision: -1 }),
+  z.iso.date(),
+]);
+
+function refuse(message: string): never {
+  throw new StepgraphError("BAD_USER_INPUT", message);
+}
+
+function timeOf(filter: ExecutionFilter, name: "startedAfter" | "startedBefore"): number | undefined {
+  const text = filter[name] ?? undefined;
+  if (text === undefined) return undefined;
+  if (instant.safeParse(text).success) return Date.parse(text);
+  return refuse(`\`${name}\` must be a date, or a time with its zone, such as 2030-01-31 or 2030-01-31T09:30:00Z.`);
+}
+
+/** Newest first. */
 export function listExecutions(
   store: ExecutionStore,
   tenant: string,
   filter: ExecutionFilter,
 ): Promise<Page<Execution>> {
+  const { parentId, retryOf } = filter;
   const workflowId = filter.workflowId ?? undefined;
-  const status = filter.status ?? undefined;
   const conversationId = filter.conversationId ?? undefined;
-  if (conversationId !== undefined && workflowId === undefined) {
-    throw new StepgraphError("BAD_USER_INPUT", "A conversation belongs to a workflow: give `workflowId` too.");
+  const version = filter.version ?? undefined;
+  const [startedAfter, startedBefore] = [timeOf(filter, "startedAfter"), timeOf(filter, "startedBefore")];
+  if (workflowId === undefined) {
+    if (conversationId !== undefined) refuse("A conversation belongs to a workflow: give `workflowId` too.");
+    if (version !== undefined) refuse("A `version` belongs to a workflow: give `workflowId` too.");
   }
+  if (version !== undefined && version < 1) refuse("`version` must be 1 or more.");
+  if ((startedAfter ?? -Infinity) > (startedBefore ?? Infinity))
+    refuse("`startedAfter` is later than `startedBefore`.");
+
   const mayExist =
-    (workflowId === undefined || isId(workflowId)) &&
+    [workflowId, parentId, retryOf].every((id) => id === undefined || isId(id)) &&
     (conversationId === undefined || isConversationId(conversationId));
+  const query = {
+    tenant,
+    workflowId,
+    conversationId,
+    parentId,
+    retryOf,
+    version,
+    status: filter.status ?? undefined,
+    mode: filter.mode ?? undefined,
+    failedNodeId: filter.failedNodeId ?? undefined,
+    startedAfter,
+    startedBefore,
+  };
   return readPage<Execution>(filter, {
     kind: "execution",
     keyOf: ({ id }) => id,
     isKey: isId,
-    read: async (limit, before) =>
-      mayExist ? store.list({ tenant, limit, before, workflowId, status, conversationId, mode: filter.mode }) : [],
+    read: async (limit, before) => (mayExist ? store.list({ ...query, limit, before }) : []),
   });
 }

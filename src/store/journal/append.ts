@@ -3,7 +3,9 @@ import type { Wait } from "../../graph/wait.js";
 import type { Execution } from "../executions.js";
 import { type Cursor, encodeChunk } from "./codec.js";
 import type { Packer, ValueRow } from "./packer.js";
-import { tagsOf, UNTAGGED_RECORDS } from "./tags.js";
+import { type Range, toMultirange } from "./ranges.js";
+import type { Span, SpanMaker } from "./spans.js";
+import { describeChunk, originTagsOf, TOP_LEVEL_MARK, UNTAGGED_RECORDS } from "./tags.js";
 
 /** Bounds what must be parsed to read one record. */
 const CHUNK_RECORDS = 256;
@@ -38,10 +40,14 @@ export interface Append {
   records: JournalRecord[];
   /** The waits that these records begin, or with undefined end, by their node run. */
   waits: Map<number, OpenWait | undefined> | undefined;
+  /** Undefined while the journal is short and has no loop. */
+  spans?: SpanMaker;
 }
 
 export interface ChunkRow extends Cursor {
-  tags: string[] | undefined;
+  tags?: string[];
+  rounds?: string;
+  span?: Span;
   text: string;
 }
 
@@ -53,6 +59,21 @@ export interface EncodedAppend {
   size: number;
 }
 
+function isOnlyTopLevel(rounds: Range[]): boolean {
+  return rounds.every(([, to]) => to === TOP_LEVEL_MARK + 1);
+}
+
+/** The first chunks get no labels of their own, but a later span covers them. */
+function label(chunk: ChunkRow, from: Cursor, records: JournalRecord[], { execution, spans }: Append): void {
+  const { tags, contents } = describeChunk(from, records, originTagsOf(execution));
+  const isLabelled = chunk.position > UNTAGGED_RECORDS;
+  const span = spans?.add(from, chunk, contents, isLabelled);
+  if (!isLabelled) return;
+  chunk.tags = tags;
+  chunk.rounds = isOnlyTopLevel(contents.rounds) ? undefined : toMultirange(contents.rounds);
+  chunk.span = span;
+}
+
 export function encodeAppend(append: Append, packer: Packer): EncodedAppend {
   const chunks: ChunkRow[] = [];
   let size = 0;
@@ -62,8 +83,8 @@ export function encodeAppend(append: Append, packer: Packer): EncodedAppend {
     const position = from.position + records.length;
     let { seq } = from;
     for (const record of records) if (isEvent(record)) seq++;
-    const tags = position > UNTAGGED_RECORDS ? tagsOf(from, records) : undefined;
-    const chunk = { position, seq, tags, text: encodeChunk(from, records, packer.pack) };
+    const chunk: ChunkRow = { position, seq, text: encodeChunk(from, records, packer.pack) };
+    if (append.spans || position > UNTAGGED_RECORDS) label(chunk, from, records, append);
     chunks.push(chunk);
     size += chunk.text.length;
     from = chunk;

@@ -33,7 +33,9 @@ const EXECUTION_COLUMNS = {
 };
 /** Null for most executions, so only the full statement has them. */
 const RARE_COLUMNS = { basis_id: "uuid", basis_kind: "text", failed_node: "text" };
-const CHUNK_COLUMNS = { id: "uuid", tenant: "text", last_seq: "int", position: "int", tags: "text[]", records: "text" };
+const CHUNK_COLUMNS = { id: "uuid", tenant: "text", last_seq: "int", position: "int", records: "text" };
+/** Null in a short journal, so the plain statement lacks them. */
+const LABEL_COLUMNS = { tags: "text[]", rounds: "int4multirange", span: "jsonb" };
 const VALUE_COLUMNS = { id: "uuid", tenant: "text", digest: "text", value: "text" };
 
 /** A row with no kind ends a wait. */
@@ -54,14 +56,23 @@ const waitBatch = new Batch("wait_", WAIT_COLUMNS);
 const executionBatch = new Batch("execution_", EXECUTION_COLUMNS);
 const fullExecutionBatch = new Batch("execution_", { ...EXECUTION_COLUMNS, ...RARE_COLUMNS });
 const chunkBatch = new Batch("chunk_", CHUNK_COLUMNS);
+const labelledChunkBatch = new Batch("chunk_", { ...CHUNK_COLUMNS, ...LABEL_COLUMNS });
 const valueBatch = new Batch("value_", VALUE_COLUMNS);
+
+/**
+ * Each column and table that a statement names costs time, even with no rows. `labelled` adds the labels of long
+ * journals to `plain`, and `full` adds large values, waits and the rare columns to that.
+ */
+type Variant = "plain" | "labelled" | "full";
 
 /**
  * The fence is the condition of the upsert: a row is written only under its current epoch, and chunks and values only
  * beside their row. Sending the statement twice changes nothing. An upsert always goes through the primary key, where
  * an UPDATE prepared while the table was small would go on scanning it.
  */
-function commitStatement(isFull: boolean): SQL {
+function commitStatement(variant: Variant): SQL {
+  const isFull = variant === "full";
+  const labels = sql.raw(variant === "plain" ? "" : `, ${Object.keys(LABEL_COLUMNS).join(", ")}`);
   const rarer = sql`, stored_values as (
     insert into ${journalValues} (execution_id, tenant, digest, value)
     select id, tenant, digest, value from ${valueBatch.rows()} as batch where id in (select id from accepted)
@@ -96,8 +107,9 @@ function commitStatement(isFull: boolean): SQL {
     where stored.epoch = excluded.epoch and stored.position <= excluded.position
     returning id
   ), stored_chunks as (
-    insert into ${journal} (execution_id, tenant, last_seq, position, tags, records)
-    select id, tenant, last_seq, position, tags, records from ${chunkBatch.rows()} as batch
+    insert into ${journal} (execution_id, tenant, last_seq, position, records${labels})
+    select id, tenant, last_seq, position, records${labels}
+    from ${(variant === "plain" ? chunkBatch : labelledChunkBatch).rows()} as batch
     where id in (select id from accepted)
     on conflict do nothing
   )${isFull ? rarer : sql``}
@@ -114,8 +126,9 @@ const GO_ON = sql`with accepted as (
       and epoch = ${given("epoch", "int")} and position = ${given("from", "int")}
     returning id, tenant, last_seq, position
   )
-  insert into ${journal} (execution_id, tenant, last_seq, position, tags, records)
-  select id, tenant, last_seq, position, nullif(${given("tags", "text")}, '')::text[], ${given("records", "text")}
+  insert into ${journal} (execution_id, tenant, last_seq, position, tags, rounds, records)
+  select id, tenant, last_seq, position, nullif(${given("tags", "text")}, '')::text[],
+    nullif(${given("rounds", "text")}, '')::int4multirange, ${given("records", "text")}
   from accepted
   returning ''::text`;
 
@@ -158,17 +171,15 @@ function waitRow(execution: Execution, run: number, open: OpenWait | undefined):
 /** Commits the appends of many executions in one statement. */
 export class CommitStatement {
   private readonly goOn: PreparedStatement;
-  private readonly plain: PreparedStatement;
-  /** Also stores large values, waits and the rare columns. Each table that it names costs time, even with no rows. */
-  private readonly full: PreparedStatement;
+  private readonly variants: Record<Variant, PreparedStatement>;
 
   constructor(
     database: Database,
     private readonly instance: string,
   ) {
     this.goOn = database.prepare(GO_ON);
-    this.plain = database.prepare(commitStatement(false));
-    this.full = database.prepare(commitStatement(true));
+    const prepare = (variant: Variant): PreparedStatement => database.prepare(commitStatement(variant));
+    this.variants = { plain: prepare("plain"), labelled: prepare("labelled"), full: prepare("full") };
   }
 
   /**
@@ -186,7 +197,7 @@ export class CommitStatement {
     const { execution, epoch, from } = append;
     const [chunk] = chunks;
     const isOfKind = chunks.length === 1 && values.length === 0 && append.wasRunning && execution.status === "RUNNING";
-    if (!chunk || !isOfKind || append.waits) return false;
+    if (!chunk || !isOfKind || append.waits || chunk.span) return false;
     const rows = await this.goOn({
       tenant: execution.tenant,
       id: execution.id,
@@ -195,6 +206,7 @@ export class CommitStatement {
       position: String(chunk.position),
       seq: String(chunk.seq),
       tags: toArrayText(chunk.tags) ?? "",
+      rounds: chunk.rounds ?? "",
       records: chunk.text,
     });
     return rows.length > 0;
@@ -202,7 +214,7 @@ export class CommitStatement {
 
   private async sendAll(batch: readonly EncodedAppend[]): Promise<Set<string>> {
     const executionRows: Cells<typeof EXECUTION_COLUMNS & typeof RARE_COLUMNS>[] = [];
-    const chunkRows: Cells<typeof CHUNK_COLUMNS>[] = [];
+    const chunkRows: Cells<typeof CHUNK_COLUMNS & typeof LABEL_COLUMNS>[] = [];
     const valueRows: Cells<typeof VALUE_COLUMNS>[] = [];
     const waitRows: Cells<typeof WAIT_COLUMNS>[] = [];
     for (const { append, chunks, values } of batch) {
@@ -231,8 +243,17 @@ export class CommitStatement {
         basis_kind: execution.basis?.kind,
         failed_node: failedNodeOf(execution),
       });
-      for (const { seq, position, tags, text } of chunks) {
-        chunkRows.push({ id, tenant, last_seq: seq, position, tags: toArrayText(tags), records: text });
+      for (const { seq, position, tags, rounds, span, text } of chunks) {
+        chunkRows.push({
+          id,
+          tenant,
+          last_seq: seq,
+          position,
+          tags: toArrayText(tags),
+          rounds,
+          span: span && JSON.stringify(span),
+          records: text,
+        });
       }
       for (const { digest, text } of values) valueRows.push({ id, tenant, digest, value: text });
       for (const [run, open] of append.waits ?? []) waitRows.push(waitRow(execution, run, open));
@@ -242,12 +263,13 @@ export class CommitStatement {
     const isFull =
       valueRows.length > 0 || waitRows.length > 0 || executionRows.some((row) => row.basis_id ?? row.failed_node);
     (isFull ? fullExecutionBatch : executionBatch).bind(executionRows, parameters);
-    chunkBatch.bind(chunkRows, parameters);
+    const variant = isFull ? "full" : chunkRows.some((row) => row.tags) ? "labelled" : "plain";
+    (variant === "plain" ? chunkBatch : labelledChunkBatch).bind(chunkRows, parameters);
     if (isFull) {
       valueBatch.bind(valueRows, parameters);
       waitBatch.bind(waitRows, parameters);
     }
-    const [row] = await (isFull ? this.full : this.plain)(parameters);
+    const [row] = await this.variants[variant](parameters);
     return new Set(row?.[0]?.split(","));
   }
 }

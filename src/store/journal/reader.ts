@@ -5,6 +5,8 @@ import type { Execution } from "../executions.js";
 import type { Ref } from "../ids.js";
 import { journal } from "../tables/journal.js";
 import { type Cursor, decodeChunk, type Entry } from "./codec.js";
+import { SELECT_MATCHES, type Search, toConditions } from "./search.js";
+import { UNTAGGED_RECORDS } from "./tags.js";
 
 /** The part of an execution that says which journal to read, and how far. */
 export type JournalBounds = Pick<Execution, "tenant" | "id" | "position" | "lastSeq">;
@@ -26,7 +28,7 @@ interface PageQuery {
   tenant: string;
   seq: number;
   position: number;
-  tags: string[] | undefined;
+  last_seq?: number;
   chunks: number;
 }
 
@@ -39,11 +41,10 @@ interface LatestQuery {
 
 const SELECT_PAGES = sql`
   select query.i::text, chunk.records
-  from ${QUERIES} as query(i int, id uuid, tenant text, seq int, position int, tags text[], chunks int),
+  from ${QUERIES} as query(i int, id uuid, tenant text, seq int, position int, chunks int),
   lateral (
     select position, records from ${journal}
     where execution_id = query.id and tenant = query.tenant and (last_seq, position) > (query.seq, query.position)
-      and (query.tags is null or tags is null or tags && query.tags)
     order by last_seq, position
     limit query.chunks
   ) as chunk
@@ -70,20 +71,26 @@ function isAfter(entry: Entry, cursor: Cursor): boolean {
 /** Reads journals a page at a time. Reads of any number of journals in one tick share a statement. */
 export class JournalReader {
   private readonly selectPage: (query: PageQuery) => Promise<string[]>;
+  private readonly selectMatches: (query: PageQuery) => Promise<string[]>;
   private readonly selectLatest: (query: LatestQuery) => Promise<string[]>;
 
   constructor(database: Database) {
     this.selectPage = batchedTexts(database, SELECT_PAGES);
+    this.selectMatches = batchedTexts(database, SELECT_MATCHES);
     this.selectLatest = batchedTexts(database, SELECT_LATEST);
   }
 
-  /** The entries after a cursor, a chunk's worth at a time. With tags, chunks that have none of them may be left out. */
-  async *scan(bounds: JournalBounds, after: Cursor, tags?: string[]): AsyncGenerator<Entry[]> {
+  /** The entries after a cursor, a chunk's worth at a time. Chunks that don't match a search may be left out. */
+  async *scan(bounds: JournalBounds, after: Cursor, search?: Search): AsyncGenerator<Entry[]> {
+    if (after.seq > bounds.lastSeq) return;
     const { id, tenant } = bounds;
+    const conditions = search && bounds.position > UNTAGGED_RECORDS ? toConditions(search) : undefined;
+    const select = conditions ? this.selectMatches : this.selectPage;
+    const query = { ...conditions, id, tenant, last_seq: bounds.lastSeq };
     let cursor = after;
     let chunks = FIRST_PAGE_CHUNKS;
     for (;;) {
-      const texts = await this.selectPage({ id, tenant, seq: cursor.seq, position: cursor.position, tags, chunks });
+      const texts = await select({ ...query, seq: cursor.seq, position: cursor.position, chunks });
       let size = 0;
       for (const text of texts) {
         const entries = decodeChunk(text);
@@ -104,7 +111,6 @@ export class JournalReader {
       tenant,
       seq: place.seq,
       position: place.position - 1,
-      tags: undefined,
       chunks: 1,
     });
     return text === undefined ? undefined : decodeChunk(text).find((entry) => entry.position === place.position);

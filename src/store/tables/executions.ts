@@ -39,6 +39,7 @@ export const executions = schema.table(
     primaryKey({ name: "executions_pkey", columns: [table.tenant, table.id] }),
     index("executions_by_workflow").on(table.workflowId, table.id),
     index("executions_by_status").on(table.tenant, table.status, table.id).where(sql`status <> 'SUCCEEDED'`),
+    index("executions_by_mode").on(table.tenant, table.mode, table.id).where(sql`mode <> 'PRODUCTION'`),
     index("executions_by_owner").on(table.owner).where(sql`owner is not null`),
     index("executions_by_wake_time").on(table.wakeAt).where(sql`wake_at is not null`),
     index("executions_by_conversation")

@@ -1,7 +1,13 @@
-import { integer, primaryKey, text, uuid } from "../drizzle.js";
+import { customType, index, integer, primaryKey, sql, text, uuid } from "../drizzle.js";
 import { schema } from "../schema.js";
 
-/** Each row is a chunk of consecutive records. `lastSeq` and `position` are those of its last. */
+const multirange = customType<{ data: string }>({ dataType: () => "int4multirange" });
+const jsonb = customType<{ data: unknown }>({ dataType: () => "jsonb" });
+
+/**
+ * Each row is a chunk of consecutive records. `lastSeq` and `position` are those of its last.
+ * A ninth column would lengthen the header of every row by eight bytes.
+ */
 export const journal = schema.table(
   "journal",
   {
@@ -12,8 +18,17 @@ export const journal = schema.table(
     /** What the chunk holds, so that a reader can pass it over. Null in the first chunks, which are always read. */
     tags: text("tags").array(),
     records: text("records").notNull(),
+    /** The rounds that a tagged chunk's records are in, as `roundMark`s. Null if they are all at the top level. */
+    rounds: multirange("rounds"),
+    /** A `Span`: what the chunks before this one hold. */
+    span: jsonb("span"),
   },
-  (table) => [primaryKey({ name: "journal_pkey", columns: [table.executionId, table.lastSeq, table.position] })],
+  (table) => [
+    primaryKey({ name: "journal_pkey", columns: [table.executionId, table.lastSeq, table.position] }),
+    index("journal_spans")
+      .on(table.executionId, sql`((span->>'level')::int)`, table.lastSeq)
+      .where(sql`span is not null`),
+  ],
 );
 
 /** Large values, stored once for each execution under a digest of their text. */

@@ -1,0 +1,136 @@
+import type { SQL } from "drizzle-orm";
+import type { ExecutionMode, ExecutionStatus } from "../engine/records.js";
+import { batched, groupRows } from "./batching.js";
+import type { Database } from "./database.js";
+import { and, desc, eq, getTableColumns, inArray, lt, sql } from "./drizzle.js";
+import { toExecution } from "./execution-row.js";
+import type { Execution } from "./executions.js";
+import { digestOf } from "./ids.js";
+import { executions } from "./tables/executions.js";
+import { versions } from "./tables/workflows.js";
+
+/** What a list belongs to. Lists that differ only in this share a statement. */
+interface Owner {
+  workflowId?: string;
+  /** Only beside `workflowId`. */
+  conversationId?: string;
+  parentId?: string;
+  retryOf?: string;
+}
+
+export interface ExecutionQuery extends Owner {
+  tenant: string;
+  limit: number;
+  before?: string;
+  status?: readonly ExecutionStatus[];
+  mode?: ExecutionMode;
+  /** Only beside `workflowId`. */
+  version?: number;
+  failedNodeId?: string;
+  /** In milliseconds since 1970. The first is part of the range, the second is not. */
+  startedAfter?: number;
+  startedBefore?: number;
+}
+
+const OWNER_KEYS: string[] = ["workflowId", "conversationId", "parentId", "retryOf"] satisfies (keyof Owner)[];
+
+/** An id holds the time at which it was made, just before its execution began. This allows for delays and clocks. */
+const ID_SLACK_MS = 60_000;
+
+/** The lowest id that is made at a time, given in milliseconds since 1970. */
+function firstIdAt(time: SQL | number): SQL {
+  return sql`rpad(lpad(to_hex(greatest((${time})::bigint, 0)), 12, '0'), 32, '0')::uuid`;
+}
+
+/** A range of times is also one of ids, which every index of a list ends with. */
+function timeConditions({ startedAfter, startedBefore }: ExecutionQuery): (SQL | undefined)[] {
+  const { id, startedAt } = executions;
+  const instant = (time: number): SQL => sql`to_timestamp(0) + ${`${time} ms`}::text::interval`;
+  return [
+    startedAfter === undefined
+      ? undefined
+      : sql`${id} >= ${firstIdAt(startedAfter - ID_SLACK_MS)} and ${startedAt} >= ${instant(startedAfter)}`,
+    startedBefore === undefined
+      ? undefined
+      : sql`${id} < ${firstIdAt(startedBefore + ID_SLACK_MS)} and ${startedAt} < ${instant(startedBefore)}`,
+  ];
+}
+
+/** No index has the version, since every run would pay for it. But none of its runs is older than it is. */
+function versionCondition(version: number, workflowId: SQL): SQL {
+  const { createdAt, number } = versions;
+  const savedAt = sql`select extract(epoch from ${createdAt}) * 1000 - ${ID_SLACK_MS}::int from ${versions}
+    where ${versions.workflowId} = ${workflowId} and ${number} = ${version}`;
+  return sql`${executions.version} = ${version}
+    and ${executions.id} >= (select ${firstIdAt(sql`saved.at`)} from (${savedAt}) as saved(at))`;
+}
+
+function conditionsOf(query: ExecutionQuery, owner: (key: keyof Owner) => SQL): SQL | undefined {
+  const { tenant, before, status, mode, version, failedNodeId } = query;
+  const owned = (key: keyof Owner, start: SQL): SQL | undefined =>
+    query[key] === undefined ? undefined : sql`${start} = ${owner(key)}`;
+  return and(
+    eq(executions.tenant, tenant),
+    owned("workflowId", sql`${executions.workflowId}`),
+    owned("conversationId", sql`${executions.conversationId}`),
+    owned("parentId", sql`ancestors is not null and ancestors[cardinality(ancestors)]`),
+    owned("retryOf", sql`basis_kind = 'RETRY' and basis_id`),
+    before === undefined ? undefined : lt(executions.id, before),
+    status && inArray(executions.status, [...new Set(status)]),
+    mode && eq(executions.mode, mode),
+    version === undefined ? undefined : versionCondition(version, owner("workflowId")),
+    failedNodeId === undefined ? undefined : eq(executions.failedNode, digestOf(failedNodeId)),
+    ...timeConditions(query),
+  );
+}
+
+/** The queries differ only in their owners. All else is sent as values, by which PostgreSQL picks the index. */
+async function selectAlike({ orm }: Database, queries: ExecutionQuery[]): Promise<Execution[][]> {
+  const first = queries[0] as ExecutionQuery;
+  const isAlone = queries.length === 1;
+  const owner = (key: keyof Owner): SQL => (isAlone ? sql`${first[key]}` : sql`wanted.${sql.identifier(key)}`);
+  const where = conditionsOf(first, owner);
+  const select = orm.select().from(executions).where(where).orderBy(desc(executions.id)).limit(first.limit);
+  if (isAlone) return [(await select).map(toExecution)];
+
+  const page = select.as("page");
+  const columns = Object.keys(getTableColumns(executions)) as (keyof typeof page._.selectedFields)[];
+  const row = Object.fromEntries(columns.map((name) => [name, page[name]])) as typeof page._.selectedFields;
+  const wanted = JSON.stringify(
+    queries.map(({ workflowId, conversationId, parentId, retryOf }, i) => ({
+      i,
+      workflowId,
+      conversationId,
+      parentId,
+      retryOf,
+    })),
+  );
+  const rows = await orm
+    .select({ index: sql<number>`wanted.i`, row })
+    .from(
+      sql`json_to_recordset(${wanted}::text::json)
+        as wanted(i int, "workflowId" uuid, "conversationId" text, "parentId" uuid, "retryOf" uuid)`,
+    )
+    .crossJoinLateral(page)
+    .orderBy(desc(page.id));
+  return groupRows(queries, rows, ({ index }) => index).map((group) => group.map(({ row }) => toExecution(row)));
+}
+
+/** Lists executions, newest first. One field of a GraphQL query takes one statement, however many rows it is asked of. */
+export function executionLister(database: Database): (query: ExecutionQuery) => Promise<Execution[]> {
+  const load = batched(async (queries: readonly ExecutionQuery[]) => {
+    const groups = new Map<string, { queries: ExecutionQuery[]; lists?: Promise<Execution[][]> }>();
+    const places = queries.map((query) => {
+      const shape = JSON.stringify(query, (key, value) => (OWNER_KEYS.includes(key) ? typeof value : value));
+      const group = groups.get(shape) ?? { queries: [] };
+      groups.set(shape, group);
+      return { group, index: group.queries.push(query) - 1 };
+    });
+    // Each gets a promise of its own, so that a statement that fails takes no other with it.
+    return places.map(({ group, index }) => {
+      group.lists ??= selectAlike(database, group.queries);
+      return group.lists.then((lists) => lists[index] ?? []);
+    });
+  });
+  return async (query) => load(query);
+}
