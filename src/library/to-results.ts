@@ -2,11 +2,11 @@
 
 import type { ExecutionFailure as StoredFailure } from "../engine/records.js";
 import { toJson } from "../nodes/custom.js";
+import type { DebugSession as StoredSession } from "../runtime/debug/sessions.js";
 import type * as compared from "../runtime/history/comparison.js";
 import type * as events from "../runtime/history/events.js";
 import type { History } from "../runtime/history/history.js";
 import type { NodeRun as StoredNodeRun } from "../runtime/history/node-run.js";
-import type { DebugSession as StoredSession } from "../runtime/services/debug-sessions.js";
 import type { Workflow as StoredWorkflow } from "../runtime/services/workflows.js";
 import type { Execution as StoredExecution } from "../store/executions.js";
 import type { Interaction } from "../store/interaction.js";

@@ -42,27 +42,26 @@ function firstIdAt(time: SQL | number): SQL {
   return sql`rpad(lpad(to_hex(greatest((${time})::bigint, 0)), 12, '0'), 32, '0')::uuid`;
 }
 
-/** A range of times is also one of ids, which every index of a list ends with. */
+/**
+ * A range of times is also one of ids, which every index of a list ends with. `coalesce` hides the exact test from the
+ * planner, which would take the two for independent, expect next to no rows, and sort the whole range.
+ */
 function timeConditions({ startedAfter, startedBefore }: ExecutionQuery): (SQL | undefined)[] {
-  const { id, startedAt } = executions;
-  const instant = (time: number): SQL => sql`to_timestamp(0) + ${`${time} ms`}::text::interval`;
+  const bound = (operator: SQL, time: number, slack: number): SQL =>
+    sql`${executions.id} ${operator} ${firstIdAt(time + slack)}
+      and coalesce(${executions.startedAt} ${operator} to_timestamp(0) + ${`${time} ms`}::text::interval, false)`;
   return [
-    startedAfter === undefined
-      ? undefined
-      : sql`${id} >= ${firstIdAt(startedAfter - ID_SLACK_MS)} and ${startedAt} >= ${instant(startedAfter)}`,
-    startedBefore === undefined
-      ? undefined
-      : sql`${id} < ${firstIdAt(startedBefore + ID_SLACK_MS)} and ${startedAt} < ${instant(startedBefore)}`,
+    startedAfter === undefined ? undefined : bound(sql`>=`, startedAfter, -ID_SLACK_MS),
+    startedBefore === undefined ? undefined : bound(sql`<`, startedBefore, ID_SLACK_MS),
   ];
 }
 
 /** No index has the version, since every run would pay for it. But none of its runs is older than it is. */
 function versionCondition(version: number, workflowId: SQL): SQL {
-  const { createdAt, number } = versions;
-  const savedAt = sql`select extract(epoch from ${createdAt}) * 1000 - ${ID_SLACK_MS}::int from ${versions}
-    where ${versions.workflowId} = ${workflowId} and ${number} = ${version}`;
-  return sql`${executions.version} = ${version}
-    and ${executions.id} >= (select ${firstIdAt(sql`saved.at`)} from (${savedAt}) as saved(at))`;
+  const firstId = firstIdAt(sql`extract(epoch from ${versions.createdAt}) * 1000 - ${ID_SLACK_MS}::int`);
+  const saved = sql`from ${versions} where ${versions.workflowId} = ${workflowId} and ${versions.number} = ${version}`;
+  return sql`exists (select ${saved}) and ${executions.id} >= (select ${firstId} ${saved})
+    and ${executions.version} = ${version}`;
 }
 
 function conditionsOf(query: ExecutionQuery, owner: (key: keyof Owner) => SQL): SQL | undefined {

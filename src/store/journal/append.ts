@@ -74,12 +74,19 @@ function label(chunk: ChunkRow, from: Cursor, records: JournalRecord[], { execut
   chunk.span = span;
 }
 
+/** A step always begins a chunk, so that stepping back can copy whole ones. */
+function takeChunk({ records, execution }: Append, first: number): JournalRecord[] {
+  const taken = records.slice(first, first + CHUNK_RECORDS);
+  const step = execution.mode === "DEBUG" ? taken.findIndex(({ kind }, index) => index > 0 && kind === "stepped") : -1;
+  return step === -1 ? taken : taken.slice(0, step);
+}
+
 export function encodeAppend(append: Append, packer: Packer): EncodedAppend {
   const chunks: ChunkRow[] = [];
   let size = 0;
   let { from } = append;
-  for (let first = 0; first < append.records.length; first += CHUNK_RECORDS) {
-    const records = append.records.slice(first, first + CHUNK_RECORDS);
+  for (let first = 0; first < append.records.length; first = from.position - append.from.position) {
+    const records = takeChunk(append, first);
     const position = from.position + records.length;
     let { seq } = from;
     for (const record of records) if (isEvent(record)) seq++;

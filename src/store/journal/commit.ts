@@ -126,9 +126,10 @@ const GO_ON = sql`with accepted as (
       and epoch = ${given("epoch", "int")} and position = ${given("from", "int")}
     returning id, tenant, last_seq, position
   )
-  insert into ${journal} (execution_id, tenant, last_seq, position, tags, rounds, records)
+  insert into ${journal} (execution_id, tenant, last_seq, position, tags, rounds, span, records)
   select id, tenant, last_seq, position, nullif(${given("tags", "text")}, '')::text[],
-    nullif(${given("rounds", "text")}, '')::int4multirange, ${given("records", "text")}
+    nullif(${given("rounds", "text")}, '')::int4multirange, nullif(${given("span", "text")}, '')::jsonb,
+    ${given("records", "text")}
   from accepted
   returning ''::text`;
 
@@ -197,7 +198,7 @@ export class CommitStatement {
     const { execution, epoch, from } = append;
     const [chunk] = chunks;
     const isOfKind = chunks.length === 1 && values.length === 0 && append.wasRunning && execution.status === "RUNNING";
-    if (!chunk || !isOfKind || append.waits || chunk.span) return false;
+    if (!chunk || !isOfKind || append.waits) return false;
     const rows = await this.goOn({
       tenant: execution.tenant,
       id: execution.id,
@@ -207,6 +208,7 @@ export class CommitStatement {
       seq: String(chunk.seq),
       tags: toArrayText(chunk.tags) ?? "",
       rounds: chunk.rounds ?? "",
+      span: chunk.span ? JSON.stringify(chunk.span) : "",
       records: chunk.text,
     });
     return rows.length > 0;

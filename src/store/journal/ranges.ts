@@ -13,7 +13,17 @@ export function merged(ranges: readonly Range[]): Range[] {
 }
 
 export function rangesOf(numbers: Iterable<number>): Range[] {
-  return merged(Array.from(numbers, (number): Range => [number, number + 1]));
+  const ranges: Range[] = [];
+  let last: Range | undefined;
+  for (const number of new Int32Array(numbers).sort()) {
+    if (last && number <= last[1]) {
+      last[1] = number + 1;
+    } else {
+      last = [number, number + 1];
+      ranges.push(last);
+    }
+  }
+  return ranges;
 }
 
 /** As PostgreSQL reads an `int4multirange`. */

@@ -20,6 +20,8 @@ export function afterSeq(seq: number): Cursor {
 
 /** A read starts with a few chunks, and takes more at a time for as long as they turn out to be small. */
 const FIRST_PAGE_CHUNKS = 32;
+/** A search for a round finds few chunks, but for the untagged first ones, which should not cost a second statement. */
+const FIRST_ROUND_PAGE_CHUNKS = 128;
 const MAX_PAGE_CHUNKS = 1024;
 const PAGE_SIZE = 512 * 1024;
 
@@ -88,7 +90,7 @@ export class JournalReader {
     const select = conditions ? this.selectMatches : this.selectPage;
     const query = { ...conditions, id, tenant, last_seq: bounds.lastSeq };
     let cursor = after;
-    let chunks = FIRST_PAGE_CHUNKS;
+    let chunks = search?.rounds?.[0]?.length ? FIRST_ROUND_PAGE_CHUNKS : FIRST_PAGE_CHUNKS;
     for (;;) {
       const texts = await select({ ...query, seq: cursor.seq, position: cursor.position, chunks });
       let size = 0;

@@ -62,17 +62,13 @@ function variableTag(name: string): string {
   return VARIABLE_TAG + Buffer.from(name, "utf16le").toString("base64url");
 }
 
-function originOf({ origin = "EXECUTED" }: Finished & { origin?: OutputOrigin }): OutputOrigin {
-  return origin;
-}
-
 export function describeChunk(
   from: Cursor,
   records: readonly JournalRecord[],
   originTags: OriginTags,
 ): { tags: string[]; contents: Contents } {
   const [nodes, rounds, runs] = [new Set<number>(), new Set<number>(), new Set<number>()];
-  const [variables, fates] = [new Set<string>(), new Set<string | undefined>()];
+  const [variables, fates] = [new Set<string>(), new Set<string>()];
   let marked: readonly number[] | undefined;
   for (const record of records) {
     const assigned = assignedBy(record);
@@ -86,9 +82,13 @@ export function describeChunk(
       for (let depth = 0; depth < marked.length; depth++) rounds.add(roundMark(marked[depth] as number, depth));
     }
     if (record.kind !== "began" && record.run > 0 && record.run <= from.seq) runs.add(record.run);
-    if (record.kind === "finished") fates.add(STATUS_TAGS[record.status]).add(originTags[originOf(record)]);
+    if (record.kind !== "finished") continue;
+    const statusTag = STATUS_TAGS[record.status];
+    const originTag = originTags[record.origin ?? "EXECUTED"];
+    if (statusTag) fates.add(statusTag);
+    if (originTag) fates.add(originTag);
   }
-  const fateTags = [...fates].filter((tag) => tag !== undefined);
+  const fateTags = [...fates];
   return {
     tags: [...[...nodes].map(nodeTag), ...[...runs].map((run) => RUN_TAG + run), ...variables, ...fateTags],
     contents: { nodes: rangesOf(nodes), rounds: rangesOf(rounds), fates: fateTags, oldestRun: Math.min(...runs) },
