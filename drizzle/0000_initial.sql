@@ -15,6 +15,7 @@ CREATE TABLE "stepgraph"."debug_sessions" (
 	"execution_id" uuid NOT NULL,
 	"created_at" timestamp (3) with time zone NOT NULL,
 	"tenant" text NOT NULL,
+	"breakpoints" text NOT NULL,
 	CONSTRAINT "debug_sessions_pkey" PRIMARY KEY("tenant","id")
 );
 --> statement-breakpoint
@@ -36,6 +37,9 @@ CREATE TABLE "stepgraph"."executions" (
 	"conversation_id" text,
 	"ancestors" uuid[],
 	"parent_run" integer,
+	"basis_id" uuid,
+	"basis_kind" text,
+	"failed_node" text,
 	CONSTRAINT "executions_pkey" PRIMARY KEY("tenant","id")
 );
 --> statement-breakpoint
@@ -62,6 +66,8 @@ CREATE TABLE "stepgraph"."journal" (
 	"tenant" text NOT NULL,
 	"tags" text[],
 	"records" text NOT NULL,
+	"rounds" "int4multirange",
+	"span" jsonb,
 	CONSTRAINT "journal_pkey" PRIMARY KEY("execution_id","last_seq","position")
 );
 --> statement-breakpoint
@@ -71,6 +77,15 @@ CREATE TABLE "stepgraph"."journal_values" (
 	"tenant" text NOT NULL,
 	"value" text NOT NULL,
 	CONSTRAINT "journal_values_pkey" PRIMARY KEY("execution_id","digest")
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."pins" (
+	"workflow_id" uuid NOT NULL,
+	"pinned_at" timestamp (3) with time zone NOT NULL,
+	"tenant" text NOT NULL,
+	"node" text NOT NULL,
+	"pin" text NOT NULL,
+	CONSTRAINT "pins_pkey" PRIMARY KEY("workflow_id","node")
 );
 --> statement-breakpoint
 CREATE TABLE "stepgraph"."rate_limits" (
@@ -177,17 +192,22 @@ CREATE TABLE "stepgraph"."workflows" (
 	CONSTRAINT "workflows_pkey" PRIMARY KEY("tenant","id")
 );
 --> statement-breakpoint
+ALTER TABLE "stepgraph"."pins" ADD CONSTRAINT "pins_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "stepgraph"."schedules" ADD CONSTRAINT "schedules_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "stepgraph"."webhook_tests" ADD CONSTRAINT "webhook_tests_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "stepgraph"."versions" ADD CONSTRAINT "versions_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 CREATE INDEX "executions_by_workflow" ON "stepgraph"."executions" USING btree ("workflow_id","id");--> statement-breakpoint
 CREATE INDEX "executions_by_status" ON "stepgraph"."executions" USING btree ("tenant","status","id") WHERE status <> 'SUCCEEDED';--> statement-breakpoint
+CREATE INDEX "executions_by_mode" ON "stepgraph"."executions" USING btree ("tenant","mode","id") WHERE mode <> 'PRODUCTION';--> statement-breakpoint
 CREATE INDEX "executions_by_owner" ON "stepgraph"."executions" USING btree ("owner") WHERE owner is not null;--> statement-breakpoint
 CREATE INDEX "executions_by_wake_time" ON "stepgraph"."executions" USING btree ("wake_at") WHERE wake_at is not null;--> statement-breakpoint
 CREATE INDEX "executions_by_conversation" ON "stepgraph"."executions" USING btree ("workflow_id","conversation_id","id") WHERE conversation_id is not null;--> statement-breakpoint
 CREATE INDEX "executions_in_queue" ON "stepgraph"."executions" USING btree ("workflow_id","conversation_id","id") WHERE status = 'QUEUED';--> statement-breakpoint
 CREATE INDEX "executions_by_parent" ON "stepgraph"."executions" USING btree ((ancestors[cardinality(ancestors)]),"id") WHERE ancestors is not null;--> statement-breakpoint
+CREATE INDEX "executions_by_retried" ON "stepgraph"."executions" USING btree ("basis_id","id") WHERE basis_kind = 'RETRY';--> statement-breakpoint
+CREATE INDEX "executions_by_failed_node" ON "stepgraph"."executions" USING btree ("failed_node","id") WHERE failed_node is not null;--> statement-breakpoint
 CREATE UNIQUE INDEX "executions_by_idempotency_key" ON "stepgraph"."executions" USING btree ("workflow_id","idempotency_key") WHERE idempotency_key is not null;--> statement-breakpoint
+CREATE INDEX "journal_spans" ON "stepgraph"."journal" USING btree ("execution_id",((span->>'level')::int),"last_seq") WHERE span is not null;--> statement-breakpoint
 CREATE INDEX "telegram_marks_by_expiry" ON "stepgraph"."telegram_marks" USING btree ("expires_at") WHERE expires_at is not null;--> statement-breakpoint
 CREATE INDEX "schedules_by_time" ON "stepgraph"."schedules" USING btree ("next_at");--> statement-breakpoint
 CREATE UNIQUE INDEX "webhook_tests_by_token" ON "stepgraph"."webhook_tests" USING btree ("token");--> statement-breakpoint

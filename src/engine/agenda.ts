@@ -10,6 +10,7 @@ interface Timer {
 /** Keeps every unfinished task of an execution in the queue of its phase, and hands out the concurrency slots. */
 export class Agenda {
   readonly held = new PhaseQueue<Task>("held");
+  readonly queued = new PhaseQueue<Task>("queued");
   readonly ready = new PhaseQueue<Task>("ready");
   readonly skipping = new PhaseQueue<Task>("skipping");
   readonly stopping = new PhaseQueue<Task>("stopping");
@@ -22,7 +23,6 @@ export class Agenda {
   questions = 0;
   running = 0;
   waiting = 0;
-  private readonly queued = new PhaseQueue<Task>("queued");
   private timers: TinyQueue<Timer> | undefined;
 
   constructor(private freeSlots: number) {}

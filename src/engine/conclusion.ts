@@ -31,6 +31,7 @@ export function finishedRecord(task: Task, status: Finished["status"], at: numbe
     details: undefined,
     ports: undefined,
     closed: undefined,
+    origin: undefined,
     assigned: undefined,
     breaks: undefined,
     logs,
@@ -45,15 +46,16 @@ export class Conclusion {
     private readonly limits: Limits,
     private readonly at: number,
     private readonly logs: string[] | undefined,
+    /** Set where the outcome is not the node's own, so that there is no attempt to repeat. */
+    private readonly origin?: Finished["origin"],
   ) {}
 
   /** A result can still fail here: by its size, by the declared outputs, or in the condition of an edge. */
   ofResult(result: Result): Finished | BackedOff {
-    const record = finishedRecord(this.task, "SUCCEEDED", this.at, this.logs);
+    const record = this.recordOf("SUCCEEDED");
     try {
       const output = this.withinLimits(result.output);
-      record.output =
-        result.ports?.[0] === TIMEOUT_PORT && this.task.node.expires ? output : this.withDeclaredOutputs(output);
+      record.output = this.isOwnOutput(result) ? this.withDeclaredOutputs(output) : output;
       record.ports = result.ports;
       record.breaks = result.breaks;
       record.assigned = result.assigned && this.withinLimits(result.assigned);
@@ -73,7 +75,7 @@ export class Conclusion {
       : { code, message };
     const details = error.details as Json | undefined;
     const carried = { code, message, details: details ?? null };
-    const record = finishedRecord(this.task, "FAILED", this.at, this.logs);
+    const record = this.recordOf("FAILED");
     try {
       return this.backOff(error, failure, carried) ?? this.handle({ ...record, error: failure, details }, carried);
     } catch (second) {
@@ -84,10 +86,16 @@ export class Conclusion {
     }
   }
 
+  private recordOf(status: "SUCCEEDED" | "FAILED"): Finished {
+    const record = finishedRecord(this.task, status, this.at, this.logs);
+    record.origin = this.origin;
+    return record;
+  }
+
   private backOff(error: NodeError, failure: Failure, carried: Json): BackedOff | undefined {
     const { node, scope, failures, run } = this.task;
     const { retry } = node.written;
-    if (retry === undefined || failures + 1 >= retry.attempts || scope.halted) return undefined;
+    if (retry === undefined || failures + 1 >= retry.attempts || scope.halted || this.origin) return undefined;
     if (!(node.retryWhen ? node.retryWhen.evaluate(this.view(carried)) : error.retryable)) return undefined;
 
     const growth = Math.min(retry.backoff ** failures, MAX_DELAY_MS);
@@ -114,6 +122,7 @@ export class Conclusion {
   private view(error: Json = null, variables = this.state.variables): TaskView {
     const view = new TaskView(this.state, this.task, NO_SECRETS, this.at, variables);
     view.error = error;
+    view.occasion = "ended";
     return view;
   }
 
@@ -121,6 +130,12 @@ export class Conclusion {
     const excess = exceededLimit(value, this.limits);
     if (excess !== undefined) throw new NodeError("limit.exceeded", `The node's output ${excess}.`);
     return value;
+  }
+
+  /** What goes out by the ports `timeout` and `error` is not the output that the node declares. */
+  private isOwnOutput({ ports }: Result): boolean {
+    const { expires, written } = this.task.node;
+    return !(ports?.[0] === TIMEOUT_PORT && expires) && !(ports?.[0] === ERROR_PORT && written.onError === "port");
   }
 
   private withDeclaredOutputs(output: Json): Json {
@@ -137,6 +152,7 @@ export class Conclusion {
     let view: TaskView | undefined;
     for (const edge of this.task.node.outgoing) {
       if (edge.condition === undefined || !takesPort(edge, record)) continue;
+      if (this.state.route?.leavesOut(edge.target, this.task.scope)) continue;
       // A condition sees the variables as the node leaves them.
       view ??= this.view(null, { ...this.state.variables, ...(isObject(record.assigned) && record.assigned) });
       view.output = record.output;

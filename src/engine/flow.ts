@@ -5,7 +5,9 @@ import type { Json } from "../values/json.js";
 import type { Agenda } from "./agenda.js";
 import { activeEdgeTest, decide, isFatal, skipSignalOf } from "./join.js";
 import type { Entered, ExecutionFailure, Finished, RoundEnded } from "./records.js";
+import type { Route } from "./route.js";
 import { Loop, type Phase, Scope, Signal, Task } from "./scope.js";
+import type { Session } from "./session.js";
 
 /** A scope and all the open rounds in it, outer ones first. */
 export function scopesWithin(outermost: Scope): Scope[] {
@@ -26,12 +28,17 @@ export function addRound(loop: Loop, index: number, state: Json): Scope {
   return scope;
 }
 
+/** What makes an execution other than a plain run of all its nodes. */
+export interface Steering {
+  readonly route: Route | undefined;
+  readonly session: Session | undefined;
+}
+
 /** How results flow through the graph: which nodes and rounds a record sets going, skips or cuts off. */
 export class Flow {
   constructor(
     private readonly agenda: Agenda,
-    /** Whether nodes wait for a step before they run. */
-    private readonly isGated: boolean,
+    private readonly steering: Steering,
   ) {}
 
   /** Decides the nodes that no edge leads to. */
@@ -55,7 +62,7 @@ export class Flow {
     if (record.breaks) breakLoopAround(scope);
     this.agenda.move(task, "done");
 
-    const isActive = activeEdgeTest(record);
+    const isActive = this.steering.route?.assumedEdges(task) ?? activeEdgeTest(record);
     const skipped = skipSignalOf(record, task.cause);
     for (const edge of node.outgoing) {
       const { target } = edge;
@@ -125,11 +132,22 @@ export class Flow {
     this.agenda.settled.push(scope);
   }
 
-  private schedule(scope: Scope, node: PlanNode, fate: Signal): void {
+  /** Holds the nodes that a session set going as it ran on, but that have not begun. */
+  holdBack(): void {
+    const { agenda } = this;
+    // Those that hold no slot go first, so that none of them is given one.
+    for (const task of [...agenda.queued.all(), ...agenda.ready.all()]) {
+      if (task.run === 0 && !task.isReleased && task.phase !== "held") agenda.move(task, "held");
+    }
+  }
+
+  private schedule(scope: Scope, node: PlanNode, byEdges: Signal): void {
+    const { route, session } = this.steering;
     const task = new Task(scope, node);
     scope.tasks[node.slot] = task;
+    const fate = route ? route.decide(task, byEdges) : byEdges;
     if (fate !== Signal.active) this.skip(task, fate);
-    else if (this.isGated) this.agenda.move(task, "held");
+    else if (session?.holds(task)) this.agenda.move(task, "held");
     else this.agenda.admit(task);
   }
 

@@ -20,8 +20,8 @@ export type SkipReason = (typeof SKIP_REASONS)[number];
 export const BASIS_KINDS = ["REUSE", "RETRY", "REPLAY", "STEP_BACK"] as const;
 export type BasisKind = (typeof BASIS_KINDS)[number];
 
-/** The earlier execution, as far as its journal went then. */
-export type Basis = { kind: BasisKind; id: string; position: number };
+/** The earlier execution, as far as its journal went then. A step back undid the records after `keptUpTo`. */
+export type Basis = { kind: BasisKind; id: string; position: number; keptUpTo?: number };
 
 export const OUTPUT_ORIGINS = ["EXECUTED", "PINNED", "REUSED"] as const;
 export type OutputOrigin = (typeof OUTPUT_ORIGINS)[number];
@@ -34,6 +34,10 @@ export function hasEnded(status: ExecutionStatus): status is EndStatus {
 export type Iteration = readonly number[];
 
 export const TOP_LEVEL: Iteration = [];
+
+export function isFirstRound(iteration: Iteration): boolean {
+  return iteration.every((index) => index === 0);
+}
 
 /** One node in one round. */
 export interface Address {
@@ -66,6 +70,10 @@ export interface Started<Value = Json> {
   trigger: Value;
   /** Nothing runs until it is admitted. */
   queued?: true;
+  /** `Directions`, for a run that is not simply all of its version. */
+  directions?: Value;
+  /** An object of the variables that it takes over from an earlier execution. */
+  assigned?: Value;
 }
 
 /** It is a queued execution's turn. */
@@ -76,11 +84,20 @@ export interface Admitted<Value = Json> {
   assigned: Value;
 }
 
+/** A debug session's user sets variables. */
+export interface Assigned<Value = Json> {
+  kind: "assigned";
+  at: number;
+  assigned: Value;
+}
+
 /** The first attempt of a node run. */
 export interface Began<Value = Json> extends Address {
   kind: "began";
   at: number;
   input: Value;
+  /** The idempotency key of the earlier run that it tries again. */
+  key?: string;
 }
 
 /** A later attempt, after a failure or a crash. */
@@ -173,6 +190,8 @@ export interface Finished<Value = Json> extends RunRecord, Result<Value> {
   details: Value | undefined;
   /** The edges whose condition was false. */
   closed: number[] | undefined;
+  /** Undefined if the node ran. */
+  origin: Exclude<OutputOrigin, "EXECUTED"> | undefined;
   logs: string[] | undefined;
 }
 
@@ -182,13 +201,27 @@ export interface Aborted {
   at: number;
   /** Undefined for a stop. */
   error: Failure | undefined;
+  /** Set where a debug session was stopped by other than its user's stop. */
+  reason?: "expired" | "steppedBack";
+}
+
+export const PAUSE_REASONS = ["STEP", "BREAKPOINT", "UNRECORDED", "REQUESTED"] as const;
+
+/** Why a session that was running on came to a halt. */
+export interface PauseCause {
+  reason: Exclude<(typeof PAUSE_REASONS)[number], "STEP">;
+  at?: Address;
+  /** Why a breakpoint's condition could not be evaluated. */
+  problem?: string;
 }
 
 /** A debug session came to rest before these nodes. */
 export interface Paused {
   kind: "paused";
   at: number;
-  next: Address[];
+  /** `isLive` marks a side effect for which no pin or recording stands in. */
+  next: (Address & { isLive?: true })[];
+  cause?: PauseCause;
 }
 
 /** A debug session lets one held node run, or all of them. */
@@ -196,6 +229,32 @@ export interface Stepped {
   kind: "stepped";
   at: number;
   only: Address | undefined;
+}
+
+export interface Breakpoint {
+  node: number;
+  condition?: string;
+}
+
+/** A debug session lets nodes run as they become ready, up to one of these. */
+export interface Continued {
+  kind: "continued";
+  at: number;
+  breakpoints: Breakpoint[];
+}
+
+/** It holds them again. */
+export interface Caught {
+  kind: "caught";
+  at: number;
+  cause: PauseCause;
+}
+
+/** The records so far are a copy of the beginning of another execution's, from which a session stepped back. */
+export interface Forked {
+  kind: "forked";
+  at: number;
+  basis: Basis;
 }
 
 /** Another process took the execution over: the attempts that were in flight are lost. */
@@ -228,6 +287,10 @@ export type JournalRecord<Value = Json> =
   | Aborted
   | Paused
   | Stepped
+  | Continued
+  | Caught
+  | Assigned<Value>
+  | Forked
   | Recovered
   | Ended<Value>;
 
@@ -237,7 +300,8 @@ export function isEvent({ kind }: JournalRecord<unknown>): boolean {
 }
 
 const VALUE_FIELDS: Partial<Record<JournalRecord["kind"], string[]>> = {
-  started: ["input", "trigger"],
+  started: ["input", "trigger", "directions", "assigned"],
+  assigned: ["assigned"],
   admitted: ["assigned"],
   began: ["input"],
   slept: ["output", "assigned"],
@@ -260,5 +324,8 @@ export function mapValues<From, To>(record: JournalRecord<From>, convert: (value
 
 /** The variables that a record sets, as an object. */
 export function assignedBy<Value>(record: JournalRecord<Value>): Value | undefined {
-  return record.kind === "finished" || record.kind === "admitted" ? record.assigned : undefined;
+  const { kind } = record;
+  return kind === "finished" || kind === "started" || kind === "admitted" || kind === "assigned"
+    ? record.assigned
+    : undefined;
 }

@@ -5,6 +5,7 @@ import { exceededLimit, sizeOf } from "../values/extent.js";
 import { type Json, type JsonObject, setOwn } from "../values/json.js";
 import { describeLimit, type Limits } from "../values/limits.js";
 import { Conclusion, finishedRecord } from "./conclusion.js";
+import type { Occasion } from "./past.js";
 import type { Entered, ExecutionFailure, JournalRecord, RoundEnded } from "./records.js";
 import { Loop, type Round, type Scope, type Task } from "./scope.js";
 import type { ExecutionState } from "./state.js";
@@ -29,6 +30,7 @@ export function resultOf(scope: Scope, alwaysKeyed = false): Json {
 /** Makes the records of a container: its entry, the end of each round, and its own end. */
 export class RoundKeeper {
   private readonly container: Container;
+  private occasion: Occasion = "entered";
 
   constructor(
     private readonly state: ExecutionState,
@@ -76,6 +78,7 @@ export class RoundKeeper {
   endRound(scope: Scope): RoundEnded {
     const { loop, index } = scope.round as Round;
     const { node, scope: outer } = this.task;
+    this.occasion = index;
     const record: RoundEnded = {
       kind: "roundEnded",
       at: this.at,
@@ -95,7 +98,8 @@ export class RoundKeeper {
     if (outer.halted || (record.error && loop.entered.onRoundError === "fail")) return record;
     try {
       this.checkSize(loop, record);
-      if (loop.more) record.more = this.goesOn({ loop, index: index + 1, item: null, state: record.output });
+      if (this.state.route?.endsAfterOneRound(node)) record.more = false;
+      else if (loop.more) record.more = this.goesOn({ loop, index: index + 1, item: null, state: record.output });
     } catch (error) {
       return { ...record, output: null, error: this.failureOf(error, outer), fatal: true };
     }
@@ -121,11 +125,14 @@ export class RoundKeeper {
     const view = new TaskView(this.state, this.task, NO_SECRETS, this.at, this.state.variables);
     view.scope = scope;
     view.round = round;
+    view.occasion = this.occasion;
     return view;
   }
 
   private evaluateResult(scope: Scope): Json {
     const { node } = this.task;
+    const furthest = this.state.route?.furthestIn(node);
+    if (furthest) return scope.tasks[furthest.slot]?.output ?? null;
     const fill = this.container.result === undefined ? undefined : node.config.deferred.get(this.container.result);
     const result = fill ? fill(this.view(scope, scope.round)) : resultOf(scope, !isLoop(node));
     const excess = exceededLimit(result, this.limits);

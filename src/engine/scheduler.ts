@@ -1,20 +1,42 @@
 import type { Limits } from "../values/limits.js";
 import { finishedRecord } from "./conclusion.js";
-import type { Address, Ended, JournalRecord } from "./records.js";
+import { findCauseToPause, pausedRecord } from "./gate.js";
+import type { Aborted, Ended, ExecutionFailure, JournalRecord } from "./records.js";
 import { wokenRecord } from "./resume.js";
 import { RoundKeeper, resultOf } from "./rounds.js";
 import type { Task } from "./scope.js";
 import type { ExecutionState } from "./state.js";
+import { STEPPED_BACK } from "./stepping.js";
 
-export function addressOf({ node, scope }: Task): Address {
-  return { node: node.index, iteration: scope.iteration };
-}
+const STOP_REASONS: Record<NonNullable<Aborted["reason"]>, ExecutionFailure> = {
+  expired: { code: "debug.expired", message: "The debug session was left alone for too long.", nodeId: null },
+  steppedBack: {
+    code: STEPPED_BACK,
+    message: "The debug session stepped back, and goes on in another execution.",
+    nodeId: null,
+  },
+};
 
 function endedRecord(state: ExecutionState, at: number): Ended {
-  const { aborted, root } = state;
+  const { aborted, root, directions } = state;
   const error = root.failure ?? (aborted?.error && { ...aborted.error, nodeId: null });
-  const status = aborted && !aborted.error ? "STOPPED" : error ? "FAILED" : "SUCCEEDED";
-  return { kind: "ended", at, status, output: status === "SUCCEEDED" ? resultOf(root) : null, error };
+  if (aborted && !aborted.error) {
+    return {
+      kind: "ended",
+      at,
+      status: "STOPPED",
+      output: null,
+      error: aborted.reason ? STOP_REASONS[aborted.reason] : error,
+    };
+  }
+  if (error) return { kind: "ended", at, status: "FAILED", output: null, error };
+  const output = directions.destination === undefined ? resultOf(root) : (state.reached?.output ?? null);
+  return { kind: "ended", at, status: "SUCCEEDED", output, error };
+}
+
+/** When a debug session counts as forgotten. */
+function expiryOf({ session, directions: { idleMs }, aborted }: ExecutionState): number {
+  return session === undefined || idleMs === undefined || aborted ? Infinity : session.touchedAt + idleMs;
 }
 
 /** When the workflow's own timeout falls due, should it keep running. */
@@ -26,7 +48,7 @@ function deadlineOf(state: ExecutionState): number {
 
 /** When there will be work without anything else happening; Infinity for never. */
 export function nextDueTime(state: ExecutionState): number {
-  return Math.min(state.agenda.nextToWake()?.wakeAt ?? Infinity, deadlineOf(state));
+  return Math.min(state.agenda.nextToWake()?.wakeAt ?? Infinity, deadlineOf(state), expiryOf(state));
 }
 
 /**
@@ -35,13 +57,19 @@ export function nextDueTime(state: ExecutionState): number {
  */
 export function nextWork(state: ExecutionState, limits: Limits, now: number): Task | JournalRecord | undefined {
   if (state.ended || state.isQueued) return undefined;
-  const { agenda } = state;
+  const { agenda, session } = state;
 
   const stopping = agenda.stopping.first();
   if (stopping) return finishedRecord(stopping, "STOPPED", now);
   if (now >= deadlineOf(state)) {
     const message = `The run took longer than its settings.timeoutMs of ${state.plan.document.settings.timeoutMs} ms.`;
     return { kind: "aborted", at: now, error: { code: "execution.timeout", message } };
+  }
+
+  if (session) {
+    if (now >= expiryOf(state)) return { kind: "aborted", at: now, error: undefined, reason: "expired" };
+    const cause = findCauseToPause(state, session, now);
+    if (cause) return { kind: "caught", at: now, cause };
   }
 
   const sleeper = agenda.nextToWake();
@@ -56,8 +84,6 @@ export function nextWork(state: ExecutionState, limits: Limits, now: number): Ta
   if (closing) return new RoundKeeper(state, closing, limits, now).close();
 
   if (state.root.remaining === 0) return endedRecord(state, now);
-  if (state.identity.mode === "DEBUG" && agenda.running === 0 && state.last?.kind !== "paused") {
-    return { kind: "paused", at: now, next: agenda.held.all().map(addressOf) };
-  }
+  if (session && agenda.running === 0 && state.last?.kind !== "paused") return pausedRecord(state, session, now);
   return undefined;
 }

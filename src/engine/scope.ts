@@ -2,7 +2,7 @@ import type { RoundsSummary } from "../graph/container.js";
 import type { Body, PlanNode } from "../graph/plan.js";
 import type { Wait } from "../graph/wait.js";
 import type { Json, JsonObject } from "../values/json.js";
-import type { Entered, ExecutionFailure, Iteration, Result } from "./records.js";
+import type { Address, Entered, ExecutionFailure, Iteration, Result } from "./records.js";
 
 /** An edge is WAITING, ACTIVE, or skipped for one of five causes. Of several causes, the highest counts. */
 export const Signal = {
@@ -47,6 +47,10 @@ export class Task {
   /** Attempts that failed. One cut off by a crash isn't held against the node. */
   failures = 0;
   holdsSlot = false;
+  /** A debug session has let it run, so nothing holds it any more. */
+  isReleased = false;
+  /** Set where it tries an earlier execution's run again, under that one's idempotency key. */
+  key: string | undefined;
   /** `$vars` as it began, so that every attempt sends the same request. */
   variables: JsonObject | undefined;
   input: Json = null;
@@ -68,6 +72,10 @@ export class Task {
     readonly scope: Scope,
     readonly node: PlanNode,
   ) {}
+}
+
+export function addressOf({ node, scope }: Task): Address {
+  return { node: node.index, iteration: scope.iteration };
 }
 
 /** What the nodes of one round know of it. */

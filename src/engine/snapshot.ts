@@ -4,12 +4,13 @@ import type { Json } from "../values/json.js";
 import { addRound, scopesWithin } from "./flow.js";
 import type { Entered } from "./records.js";
 import { Loop, type Scope, Task } from "./scope.js";
+import type { Session } from "./session.js";
 import { type ExecutionIdentity, ExecutionState } from "./state.js";
 
 // A snapshot only saves folding a long journal from its beginning. One of another format is ignored, never migrated.
 
 /** Raise it with any change to the fields of a state, scope, task or loop. */
-export const SNAPSHOT_FORMAT = 1;
+export const SNAPSHOT_FORMAT = 2;
 
 const TASK_WEIGHT = 100;
 
@@ -29,8 +30,19 @@ interface ScopeSnapshot extends Pick<Scope, "arrived" | "signals" | "remaining" 
 interface Snapshot
   extends Pick<
     ExecutionState,
-    "input" | "trigger" | "variables" | "position" | "seq" | "last" | "runningMs" | "hasChildren"
+    | "input"
+    | "trigger"
+    | "variables"
+    | "position"
+    | "seq"
+    | "last"
+    | "runningMs"
+    | "hasChildren"
+    | "directions"
+    | "reached"
+    | "basis"
   > {
+  session: Omit<Session, "decided" | "see" | "holds"> | undefined;
   /** Outer ones first. */
   scopes: ScopeSnapshot[];
 }
@@ -55,7 +67,8 @@ export function takeSnapshot(state: ExecutionState): Json {
     failure,
     tasks: tasks.flatMap((task) => (task ? [saveTask(task)] : [])),
   });
-  const { input, trigger, variables, position, seq, last, runningMs, hasChildren } = state;
+  const { input, trigger, variables, position, seq, last, runningMs, hasChildren, directions, reached, basis } = state;
+  const { decided: _decided, ...session } = state.session ?? {};
   const snapshot: Snapshot = {
     input,
     trigger,
@@ -65,6 +78,10 @@ export function takeSnapshot(state: ExecutionState): Json {
     last,
     runningMs,
     hasChildren,
+    directions,
+    reached,
+    basis,
+    session: state.session && (session as Snapshot["session"]),
     scopes: scopes.map(saveScope),
   };
   return snapshot as unknown as Json;
@@ -81,8 +98,10 @@ function restoreTask(state: ExecutionState, scope: Scope, { slot, loop, phase, .
 }
 
 export function restoreSnapshot(plan: Plan, identity: ExecutionIdentity, saved: Json): ExecutionState {
-  const { scopes: savedScopes, ...fields } = saved as unknown as Snapshot;
+  const { scopes: savedScopes, directions, session, ...fields } = saved as unknown as Snapshot;
   const state = Object.assign(new ExecutionState(plan, identity), fields);
+  state.direct(directions);
+  if (state.session) Object.assign(state.session, session);
   const scopes: Scope[] = [];
   for (const { round, tasks, arrived, signals, ...rest } of savedScopes) {
     const scope = round ? addRound(scopes[round[0]]?.tasks[round[1]]?.loop as Loop, round[2], round[3]) : state.root;

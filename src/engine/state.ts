@@ -3,25 +3,32 @@ import type { Plan, PlanNode } from "../graph/plan.js";
 import type { Wait } from "../graph/wait.js";
 import type { Json, JsonObject } from "../values/json.js";
 import { Agenda } from "./agenda.js";
+import { type Directions, NO_DIRECTIONS } from "./directions.js";
 import { Flow, scopesWithin } from "./flow.js";
+import type { Past } from "./past.js";
 import {
   type Aborted,
   type Address,
   type Awaited,
   assignedBy,
   type BackedOff,
+  type Basis,
   type Began,
   type Ended,
   type ExecutionMode,
   type ExecutionStatus,
   type Finished,
+  type Iteration,
   isEvent,
   type JournalRecord,
   type Slept,
+  type Started,
   type Throttled,
   TOP_LEVEL,
 } from "./records.js";
+import { type Route, routeOf } from "./route.js";
 import { type Loop, Scope, type Task } from "./scope.js";
+import { Session } from "./session.js";
 
 export interface ExecutionIdentity {
   id: string;
@@ -51,6 +58,16 @@ export class ExecutionState {
   runningMs = 0;
   /** Whether it may have started a child. A stop or a crash can come before the record that names one. */
   hasChildren = false;
+  directions: Directions = NO_DIRECTIONS;
+  /** Which nodes take part, where not all do. */
+  route: Route | undefined;
+  /** What a partial run's destination gave, in the last round that it ran in. */
+  reached: { iteration: Iteration; output: Json } | undefined;
+  /** Only a DEBUG execution has one. */
+  readonly session: Session | undefined;
+  basis: Basis | undefined;
+  /** The results of its basis. They are no part of the fold: whoever drives the state supplies them. */
+  past: Past | undefined;
   private readonly flow: Flow;
 
   constructor(
@@ -59,7 +76,8 @@ export class ExecutionState {
   ) {
     this.root = new Scope(plan.root, TOP_LEVEL);
     this.agenda = new Agenda(plan.document.settings.maxConcurrency);
-    this.flow = new Flow(this.agenda, identity.mode === "DEBUG");
+    this.session = identity.mode === "DEBUG" ? new Session() : undefined;
+    this.flow = new Flow(this.agenda, this);
     this.variables = plan.document.variables;
   }
 
@@ -68,19 +86,25 @@ export class ExecutionState {
     if (this.isQueued) return "QUEUED";
     if (this.agenda.isBusy) return "RUNNING";
     // A session is at rest only once the record that says what comes next is written.
-    if (this.identity.mode === "DEBUG" && this.last?.kind !== "paused") return "RUNNING";
+    if (this.session && this.last?.kind !== "paused") return "RUNNING";
     if (this.agenda.waiting > 0) return "WAITING";
     return this.agenda.held.first() ? "PAUSED" : "RUNNING";
   }
 
   apply(record: JournalRecord): void {
     if (this.plan.document.settings.timeoutMs !== undefined) this.countRunningTime(record);
+    this.session?.see(record, this);
     this.position++;
     if (isEvent(record)) this.seq++;
     this.last = record;
     const assigned = assignedBy(record);
     if (assigned !== undefined) this.variables = { ...this.variables, ...(assigned as JsonObject) };
     this.change(record);
+  }
+
+  direct(directions: Directions): void {
+    this.directions = directions;
+    this.route = routeOf(this.plan, directions);
   }
 
   taskAt({ node: index, iteration }: Address): Task {
@@ -108,10 +132,7 @@ export class ExecutionState {
         flow.endRound(this.taskAt(record).loop as Loop, record);
         break;
       case "started":
-        this.input = record.input;
-        this.trigger = record.trigger;
-        this.isQueued = true;
-        if (!record.queued) this.admit();
+        this.start(record);
         break;
       case "admitted":
         this.admit();
@@ -141,7 +162,16 @@ export class ExecutionState {
         if (this.isQueued) this.admit();
         break;
       case "stepped":
-        for (const task of record.only ? [this.taskAt(record.only)] : agenda.held.all()) agenda.admit(task);
+        for (const task of record.only ? [this.taskAt(record.only)] : agenda.held.all()) {
+          task.isReleased = true;
+          agenda.admit(task);
+        }
+        break;
+      case "caught":
+        flow.holdBack();
+        break;
+      case "forked":
+        this.fork(record.basis);
         break;
       case "recovered":
         for (const task of scopesWithin(this.root).flatMap((scope) => scope.tasks)) {
@@ -149,6 +179,8 @@ export class ExecutionState {
         }
         break;
       case "paused":
+      case "continued":
+      case "assigned":
         break;
     }
   }
@@ -157,6 +189,24 @@ export class ExecutionState {
     // The gap before a recovery is the time that no process was there.
     if (this.last && record.kind !== "recovered" && this.status === "RUNNING") {
       this.runningMs += record.at - this.last.at;
+    }
+  }
+
+  private start(record: Started): void {
+    this.input = record.input;
+    this.trigger = record.trigger;
+    if (record.directions !== undefined) this.direct(record.directions as Directions);
+    this.basis = this.directions.basis;
+    this.isQueued = true;
+    if (!record.queued) this.admit();
+  }
+
+  /** The questions and children that it waited for were the other execution's, so their nodes begin again. */
+  private fork(basis: Basis): void {
+    this.basis = basis;
+    for (const task of [...this.agenda.outside.values()]) {
+      this.agenda.admit(task);
+      task.wait = undefined;
     }
   }
 
@@ -170,6 +220,7 @@ export class ExecutionState {
     task.run = this.seq;
     task.startedAt = record.at;
     task.input = record.input;
+    task.key = record.key;
     task.variables = this.variables;
     this.hasChildren ||= task.node.written.type === "subworkflow";
     this.attempt(task);
@@ -199,11 +250,18 @@ export class ExecutionState {
     const task = this.taskAt(record);
     task.output = record.output;
     task.gaveOutput = record.status === "SUCCEEDED" || record.ports !== undefined;
+    if (task.gaveOutput && task.node.index === this.directions.destination) this.reach(record);
     this.flow.finish(task, record);
     task.input = null;
     task.variables = undefined;
     task.result = undefined;
     task.wait = undefined;
     task.loop = undefined;
+  }
+
+  private reach({ iteration, output }: Finished): void {
+    const earlier = this.reached?.iteration ?? iteration;
+    const depth = iteration.findIndex((index, at) => index !== earlier[at]);
+    if (depth === -1 || (iteration[depth] as number) > (earlier[depth] as number)) this.reached = { iteration, output };
   }
 }

@@ -4,6 +4,7 @@ import { isLoop } from "../graph/compile-bodies.js";
 import { listNames, quote } from "../graph/diagnostic.js";
 import { INPUT_PORT, type PlanEdge, type PlanNode } from "../graph/plan.js";
 import { getOwn, isObject, type Json, type JsonObject, preview, setOwn } from "../values/json.js";
+import type { Moment, Occasion } from "./past.js";
 import { type Round, type Scope, Signal, type Task } from "./scope.js";
 import type { ExecutionState } from "./state.js";
 
@@ -27,6 +28,7 @@ export class TaskView implements ExpressionScope {
   /** Where names are looked up. A container looks into one of its own rounds by changing these two. */
   scope: Scope;
   round: Round | undefined;
+  occasion: Occasion = "began";
 
   constructor(
     private readonly state: ExecutionState,
@@ -61,11 +63,11 @@ export class TaskView implements ExpressionScope {
       case "$trigger":
         return this.state.trigger;
       case "$execution": {
-        const { id, workflowId, version, mode } = this.state.identity;
+        const { id, workflowId, version, mode } = this.earlierMoment()?.identity ?? this.state.identity;
         return { id, workflowId, version, mode };
       }
       case "$now":
-        return new Date(this.now).toISOString();
+        return new Date(this.earlierMoment()?.at ?? this.now).toISOString();
       case "$value":
         return this.edge ? this.carriedBy(this.edge, this.output) : null;
       case "$error":
@@ -112,6 +114,11 @@ export class TaskView implements ExpressionScope {
     return config;
   }
 
+  /** What repeats an earlier run reads the time and the ids that it read then. */
+  private earlierMoment(): Moment | undefined {
+    return this.state.past?.momentOf(this.task, this.occasion);
+  }
+
   /** The innermost round whose container passes the test. */
   private findRound(test: (container: PlanNode) => boolean): Round | undefined {
     let { round } = this;
@@ -128,7 +135,7 @@ export class TaskView implements ExpressionScope {
     return task.node.type.container?.round === "item" ? round.item : round.state;
   }
 
-  private isActive(edge: PlanEdge): boolean {
+  isActive(edge: PlanEdge): boolean {
     return this.task.scope.signals[edge.slot] === Signal.active;
   }
 
@@ -139,7 +146,7 @@ export class TaskView implements ExpressionScope {
     );
   }
 
-  private arrivedBy(edge: PlanEdge): Json {
+  arrivedBy(edge: PlanEdge): Json {
     return this.carriedBy(edge, this.task.scope.tasks[edge.source.slot]?.output ?? null);
   }
 

@@ -13,10 +13,10 @@ function withoutTemplate(field: Field): Field {
 }
 
 /** Refuses an input that `start` would not take, before anything is stored. */
-export function checkInput(plan: Plan, input: Json, limits: Limits): void {
+export function checkInput(plan: Plan, input: Json, limits: Limits, runsStart = true): void {
   const excess = exceededLimit(input, limits);
   if (excess !== undefined) throw new StepgraphError("LIMIT_EXCEEDED", `The input ${excess}.`);
-  if (plan.inputs.length === 0) return;
+  if (plan.inputs.length === 0 || !runsStart) return;
 
   const { problems } = checkFields(plan.inputs.map(withoutTemplate), input);
   const all = [...problems, ...findMisspeltFields(plan.inputs, input)];

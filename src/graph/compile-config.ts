@@ -92,11 +92,16 @@ export function compileConfig(node: PlanNode, templates: Templates, diagnostics:
   const parsed = checkConfig(node, compiler, wires, diagnostics);
   if (isConstant && parsed) node.config.constant = { filled: Object.fromEntries(forRuns), parsed };
 
+  node.config.references = compiler.references;
+  node.laterReferences = compiler.roundReferences;
+
   if (fallback !== undefined) {
-    const fill = new ValueCompiler(templates, { node, field: "fallback", local: "$error" }).compile(fallback, []);
-    node.fallback = fill ?? ((): Json => fallback);
+    const own = new ValueCompiler(templates, { node, field: "fallback", local: "$error" });
+    node.fallback = own.compile(fallback, []) ?? ((): Json => fallback);
+    node.laterReferences = node.laterReferences.concat(own.references);
   }
   if (retry?.when !== undefined) {
     node.retryWhen = templates.parse(retry.when, "condition", { node, field: "retry.when", local: "$error" });
+    node.laterReferences = node.laterReferences.concat(node.retryWhen?.references ?? []);
   }
 }

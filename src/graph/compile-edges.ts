@@ -107,6 +107,7 @@ function link(
     starts: edgeType !== "data",
     inputKey: source.id,
     condition: undefined,
+    references: [],
   };
 }
 

@@ -2,8 +2,10 @@ import { emptyBody } from "./compile-bodies.js";
 import { type Diagnostics, quote } from "./diagnostic.js";
 import type { DocumentNode } from "./document.js";
 import { inputPortsOf, type NodeRegistry, UNKNOWN_TYPE } from "./node-registry.js";
-import type { NodePorts, NodeType } from "./node-type.js";
+import type { NodePorts, NodeReads, NodeType } from "./node-type.js";
 import { type Body, ERROR_PORT, OUTPUT_PORT, type PlanNode, type Port, TIMEOUT_PORT, TRIGGER_PORT } from "./plan.js";
+
+const NO_READS: NodeReads = {};
 
 function outputPortsOf(node: DocumentNode, ports: NodePorts): Port[] {
   const port = (name: string, dataType: Port["dataType"]): Port => ({ name, dataType, required: false });
@@ -88,6 +90,7 @@ export function compileNodes(
       body: type.container && emptyBody(),
       type,
       sideEffects: type.sideEffects ?? false,
+      reads: type.reads?.(node.config) ?? NO_READS,
       branches: ports.branches,
       expires: ports.expires ?? false,
       inputPorts: inputPorts.get(type) ?? [],
@@ -95,8 +98,9 @@ export function compileNodes(
       fieldsKnown: [ports.branches, ports.fields, node.outputs].some((known) => known !== undefined),
       incoming: [],
       outgoing: [],
-      config: { fields: [], deferred: new Map(), readsSecrets: false, constant: undefined },
+      config: { fields: [], deferred: new Map(), references: [], readsSecrets: false, constant: undefined },
       retryWhen: undefined,
+      laterReferences: [],
       fallback: undefined,
     });
   }

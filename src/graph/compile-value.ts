@@ -1,3 +1,4 @@
+import type { Reference } from "../expression/scope.js";
 import { isTemplate } from "../expression/template.js";
 import { isObject, type Json, type JsonObject, setOwn, toText } from "../values/json.js";
 import { formatPath, type Path } from "../values/path.js";
@@ -13,6 +14,10 @@ export class ValueCompiler {
   readonly templatePaths = new Set<string>();
   /** Those of the values that are a template or hold one. */
   readonly holderPaths = new Set<string>();
+
+  /** What the templates read: those that see a container's round, and the others. */
+  readonly roundReferences: Reference[] = [];
+  readonly references: Reference[] = [];
 
   constructor(
     private readonly templates: Templates,
@@ -47,6 +52,8 @@ export class ValueCompiler {
     this.templatePaths.add(formatPath(path));
     const site = { ...this.site, field: formatPath([this.site.field, ...path]) };
     const template = this.templates.parse(text, mode ?? "text", site);
+    const references = site.round ? this.roundReferences : this.references;
+    for (const reference of template?.references ?? []) references.push(reference);
     return template ? (scope) => template.evaluate(scope) : () => null;
   }
 

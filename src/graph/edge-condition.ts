@@ -79,6 +79,7 @@ export function compileCondition(edge: PlanEdge, templates: Templates): Filler |
 
   const site: Site = { node: edge.source, edge, field: "condition", local: "$value" };
   const compiler = new ValueCompiler(templates, site);
+  edge.references = compiler.references;
   if (typeof condition === "string") return compiler.compile(condition, [], { template: "condition" });
   templates.checkField(edge.source, [condition.field, pathOf(condition.field)[0]], site);
   return compileComparison(edge, condition, compiler.compile(condition.value, ["value"]));

@@ -50,6 +50,19 @@ export interface NodePorts {
   fields?: OutputField[];
 }
 
+/** What `run` reads beside its config. An earlier result is reused only where these are the same too. */
+export interface NodeReads {
+  /** `input` or `inputs`. */
+  input?: boolean;
+  /** The names that it reads of `variables`, or true for any. */
+  variables?: string[] | true;
+}
+
+/** For a node that always reads what arrived. */
+export function readsInput(): NodeReads {
+  return { input: true };
+}
+
 /** What one attempt of a node can see and do. */
 export interface NodeContext<Config> {
   /** The config with templates and wires filled in, converted and checked. */
@@ -58,7 +71,7 @@ export interface NodeContext<Config> {
   readonly input: Json;
   /** `$inputs`: the values that arrived, in edge order. */
   readonly inputs: Json[];
-  /** `$vars`, as they are now. */
+  /** `$vars`, as they are now. The type must declare this in `reads`. */
   readonly variables: JsonObject;
   readonly tenant: string;
   readonly workflowId: string;
@@ -109,11 +122,15 @@ export interface NodeType<Schema extends z.ZodObject = z.ZodObject> {
   sideEffects?: boolean;
   /** False for a node with side effects that stores its config for others to read. */
   secrets?: boolean;
+  /** The same config and input may give another result, so a replay takes the recorded one. */
+  varies?: boolean;
   container?: Container;
   /** Bounds one attempt, unless the node sets its own. */
   timeoutMs?: number;
   /** Gets the config as written: it may hold templates, and may be invalid. */
   ports?(config: JsonObject): NodePorts;
+  /** Gets the config as written. */
+  reads?(config: JsonObject): NodeReads;
   /** The fields that are not templates, where that depends on the config as written. */
   literalFields?(config: JsonObject): string[];
   /** Problems that no single field shows. `isSet` tells whether a field is written or wired. */

@@ -1,10 +1,10 @@
-import type { ExpressionScope, Template } from "../expression/scope.js";
+import type { ExpressionScope, Reference, Template } from "../expression/scope.js";
 import type { Json, JsonObject } from "../values/json.js";
 import type { DataType } from "./data-type.js";
 import type { Diagnostic } from "./diagnostic.js";
 import type { DocumentEdge, DocumentNode, EdgeType, WorkflowDocument } from "./document.js";
 import type { Field } from "./fields.js";
-import type { NodeType } from "./node-type.js";
+import type { NodeReads, NodeType } from "./node-type.js";
 
 /** Gives a part of a config, with its templates filled in. */
 export type Filler = (scope: ExpressionScope) => Json;
@@ -57,6 +57,7 @@ export interface PlanNode {
   body: Body | undefined;
   type: NodeType;
   sideEffects: boolean;
+  reads: NodeReads;
   /** The ports that it picks among; undefined unless it is a branching node. */
   branches: string[] | undefined;
   /** Whether it has a `timeout` port. */
@@ -69,6 +70,8 @@ export interface PlanNode {
   outgoing: PlanEdge[];
   config: PlanConfig;
   retryWhen: Template | undefined;
+  /** What it reads only later: in its rounds, its fallback and its retry condition. */
+  laterReferences: Reference[];
   fallback: Filler | undefined;
 }
 
@@ -76,6 +79,8 @@ export interface PlanConfig {
   fields: ConfigField[];
   /** Fields that the node evaluates itself, by their formatted path. */
   deferred: Map<string, Filler>;
+  /** What its templates read as the node begins. */
+  references: Reference[];
   readsSecrets: boolean;
   /** Set where no template or wire can change the config. */
   constant: { filled: JsonObject; parsed: Record<string, unknown> } | undefined;
@@ -107,6 +112,8 @@ export interface PlanEdge {
   /** Its key in `$input`, where several values arrive. */
   inputKey: string;
   condition: Filler | undefined;
+  /** What its condition reads. */
+  references: readonly Reference[];
 }
 
 export const OUTPUT_PORT = "output";

@@ -1,5 +1,6 @@
 import { builder } from "./builder.js";
 import { ExecutionType, ModeEnum } from "./execution.js";
+import { withoutNulls } from "./without-nulls.js";
 
 const StartInput = builder.inputType("StartExecutionInput", {
   description: "What to run, and how long to wait for it.",
@@ -14,6 +15,21 @@ const StartInput = builder.inputType("StartExecutionInput", {
     idempotencyKey: t.string({
       description: "A second start with the same key and workflow answers with the first execution.",
     }),
+    destinationNodeId: t.id({ description: "MANUAL only: run no further than this node, and give its output." }),
+    reuseExecutionId: t.id({
+      description:
+        "MANUAL only: reuse this execution's results wherever nothing that they depend on has changed, " +
+        "and its input unless one is given.",
+    }),
+  }),
+});
+
+const RetryInput = builder.inputType("RetryExecutionInput", {
+  description: "An execution that has ended.",
+  fields: (t) => ({
+    executionId: t.id({ description: "The execution's id.", required: true }),
+    version: t.int({ description: "The workflow version to run; by default the one that the execution ran." }),
+    waitMs: t.int({ description: "How long to wait for its end or an open question. It runs on when the time is up." }),
   }),
 });
 
@@ -23,15 +39,15 @@ builder.mutationFields((t) => ({
       "Answers once the execution is stored or, with `waitMs`, once it ends, waits with an open question, or the time is up.",
     type: ExecutionType,
     args: { input: t.arg({ description: "What to run.", type: StartInput, required: true }) },
-    resolve: (_, { input }, { runtime, caller }) =>
-      runtime.executions.start(caller.tenant, {
-        workflowId: input.workflowId,
-        input: input.input,
-        conversationId: input.conversationId ?? undefined,
-        mode: input.mode ?? undefined,
-        waitMs: input.waitMs ?? undefined,
-        idempotencyKey: input.idempotencyKey ?? undefined,
-      }),
+    resolve: (_, { input }, { runtime, caller }) => runtime.executions.start(caller.tenant, withoutNulls(input)),
+  }),
+  retryExecution: t.field({
+    description:
+      "A new execution that keeps what succeeded and runs the rest. Asking again for the same version answers with the first.",
+    type: ExecutionType,
+    args: { input: t.arg({ description: "What to retry.", type: RetryInput, required: true }) },
+    resolve: (_, { input: { executionId: id, ...request } }, { runtime, caller }) =>
+      runtime.executions.retry({ tenant: caller.tenant, id }, withoutNulls(request)),
   }),
   stopExecution: t.field({
     description:

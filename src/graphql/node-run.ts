@@ -66,6 +66,7 @@ export const NodeRunType = builder.objectRef<NodeRun>("NodeRun").implement({
       nullable: true,
       resolve: (run) => run.output(),
     }),
+    ports: t.exposeStringList("ports", { description: "The ports by which its output went on." }),
     error: t.expose("error", {
       description: "Why it failed or, while it waits for another attempt, why the last one did.",
       type: FailureType,

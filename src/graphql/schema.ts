@@ -2,7 +2,9 @@ import { type GraphQLSchema, lexicographicSortSchema, printSchema } from "graphq
 import { builder } from "./builder.js";
 import "./comparison.js";
 import "./conversation.js";
+import "./debug-mutations.js";
 import "./debug-session.js";
+import "./pin.js";
 import "./diagnostic.js";
 import "./execution.js";
 import "./execution-links.js";

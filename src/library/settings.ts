@@ -17,6 +17,8 @@ const HIGHEST_LIMITS: Limits = {
   maxNodes: 1_000_000,
   maxRounds: 100_000_000,
   maxChildDepth: 100,
+  maxPinBytes: 2 ** 28,
+  maxDebugIdleMs: 366 * 24 * 60 * 60 * 1000,
 };
 
 /** What an operator can set: by variables and flags for the commands, by options for the library. */

@@ -2,7 +2,7 @@ import { NodeError, type NodeErrorOptions } from "../errors/node-error.js";
 import { messageOf, StepgraphError } from "../errors/stepgraph-error.js";
 import type { Rounds } from "../graph/container.js";
 import { createRegistry, type NodeRegistry } from "../graph/node-registry.js";
-import type { NodeContext, NodePorts, NodeType } from "../graph/node-type.js";
+import type { NodeContext, NodePorts, NodeReads, NodeType } from "../graph/node-type.js";
 import type { Wait } from "../graph/wait.js";
 import { isObject, type Json, type JsonObject, toText } from "../values/json.js";
 import { BUILT_IN_NODES } from "./built-in.js";
@@ -134,7 +134,8 @@ function adopt(type: NodeType): NodeType {
   return {
     ...type,
     timeoutMs: type.timeoutMs ?? DEFAULT_TIMEOUT_MS,
-    // Both get the config as written, which may be wrong in ways that their author didn't foresee.
+    varies: type.varies ?? true,
+    // These get the config as written, which may be wrong in ways that their author didn't foresee.
     ports(config): NodePorts {
       try {
         return type.ports?.(config) ?? {};
@@ -142,9 +143,17 @@ function adopt(type: NodeType): NodeType {
         return {};
       }
     },
+    reads(config): NodeReads {
+      try {
+        return { input: true, ...type.reads?.(config) };
+      } catch {
+        return {};
+      }
+    },
     check(config, isSet): string[] {
       try {
         type.ports?.(config);
+        type.reads?.(config);
         return type.check?.(config, isSet) ?? [];
       } catch (error) {
         return [`its type could not read this config: ${messageOf(error)}`];

@@ -15,6 +15,8 @@ import { Alarm } from "./alarm.js";
 import { now } from "./clock.js";
 import { Fenced, GroupCommit, shuttingDown } from "./commit/group-commit.js";
 import type { Tenure } from "./commit/journal-writer.js";
+import type { Briefing } from "./debug/briefings.js";
+import type { Pasts } from "./debug/pasts.js";
 import type { Hub } from "./hub.js";
 import { IdTable } from "./id-table.js";
 import { Interruptions } from "./interruptions.js";
@@ -38,6 +40,8 @@ export interface NewExecution extends ExecutionIdentity {
   parent: Parent | null;
   input: Json;
   trigger: Json;
+  /** Only for a run that has pins, a route or a basis. */
+  briefing: Briefing | undefined;
 }
 
 export interface ResidentsOptions {
@@ -45,6 +49,7 @@ export interface ResidentsOptions {
   hub: Hub;
   states: States;
   secrets: Secrets;
+  pasts: Pasts;
   services: NodeServices;
   /** Does what follows an execution's queueing or its end. It can reject only if that is overdue. */
   followUp(execution: Execution, isOverdue: boolean): Promise<void>;
@@ -101,9 +106,13 @@ export class Residents {
     const { tenant, id, workflowId, version, mode, conversationId, parent, admission, input, trigger } = execution;
     const at = now();
     const state = new ExecutionState(execution.plan, { id, workflowId, version, mode });
-    const tenure = { tenant, epoch: 1, startedAt: Math.floor(at), conversationId, parent, admission };
+    const { directions, assigned, recall } = execution.briefing ?? {};
+    const basis = directions?.basis && { id: directions.basis.id, kind: directions.basis.kind };
+    const tenure = { tenant, epoch: 1, startedAt: Math.floor(at), conversationId, parent, admission, basis };
+    state.past = recall?.(state);
     const runner = this.admit(state, execution.secrets, tenure);
-    runner.write({ kind: "started", at, input, trigger, queued: conversationId === null ? undefined : true });
+    const queued = conversationId === null ? undefined : true;
+    runner.write({ kind: "started", at, input, trigger, queued, directions, assigned });
     runner.drive();
     return runner.journal.flushed();
   }
@@ -120,14 +129,18 @@ export class Residents {
       if (runner === undefined) return undefined;
       if (runner.isClosed) continue;
       const hadEnded = runner.state.ended !== undefined;
+      let refusal: { error: unknown } | undefined;
       try {
         if (!hadEnded) act(runner);
-      } finally {
-        // Unless it was stopped, an execution whose node types are gone waits for a process that has them.
-        if (runner.state.plan.runnable || runner.state.aborted) runner.drive();
+      } catch (error) {
+        refusal = { error };
       }
+      // Unless it was stopped, an execution whose node types are gone waits for a process that has them.
+      if (runner.state.plan.runnable || runner.state.aborted) runner.drive();
       try {
+        // A refusal waits too: it stands only if the state that it was based on is the true one.
         const execution = await runner.journal.flushed();
+        if (refusal) throw refusal.error;
         return hadEnded ? undefined : execution;
       } catch (error) {
         if (!(error instanceof Fenced)) throw error;
@@ -210,14 +223,17 @@ export class Residents {
   }
 
   private async claim(ref: Ref, onlyQueued: boolean): Promise<Runner | undefined> {
-    const { executions } = this.options.store;
-    const claim = await (onlyQueued ? executions.claimQueued(ref) : executions.claim(ref));
+    const { store, states, pasts } = this.options;
+    const claim = await (onlyQueued
+      ? store.executions.claimQueued(ref)
+      : (states.lastClaimOnPaused(ref) ?? store.executions.claim(ref)));
     if (claim === undefined) return undefined;
     const { execution, epoch } = claim;
-    const { tenant, startedAt, conversationId, parent } = execution;
-    const { state, wasAtRest } = await this.options.states.load(execution);
+    const { tenant, startedAt, conversationId, parent, basis } = execution;
+    const { state, wasAtRest } = await states.load(execution);
+    if (state.basis) state.past = (await pasts.recall(tenant, state.basis))(state);
     const secrets = await this.options.secrets.readFor(tenant, state.plan);
-    const runner = this.admit(state, secrets, { tenant, epoch, startedAt, conversationId, parent });
+    const runner = this.admit(state, secrets, { tenant, epoch, startedAt, conversationId, parent, basis });
     if (execution.status === "RUNNING") runner.write({ kind: "recovered", at: now() });
     if (!state.plan.runnable) return runner;
     runner.journal.touch();
@@ -252,7 +268,7 @@ export class Residents {
   private committed(runner: Runner, append: Append, isIdle: boolean): void {
     if (!append.owned && isIdle) {
       this.evict(runner);
-      this.options.states.release(append.execution, runner.state);
+      this.options.states.release(append, runner.state);
       if (append.wakeAt !== undefined) this.alarm.setFor(append.wakeAt);
     }
     this.options.hub.publish(append);

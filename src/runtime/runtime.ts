@@ -6,9 +6,12 @@ import { sql } from "../store/drizzle.js";
 import type { Execution } from "../store/executions.js";
 import { createStore } from "../store/store.js";
 import type { Limits } from "../values/limits.js";
+import { Briefings } from "./debug/briefings.js";
+import { createDebugging, type Debugging } from "./debug/debugging.js";
+import { Pasts } from "./debug/pasts.js";
+import { Pins } from "./debug/pins.js";
 import { type FollowUp, FollowUps } from "./follow-ups.js";
 import { History } from "./history/history.js";
-import { Previews } from "./history/previews.js";
 import { Subscriptions } from "./history/subscriptions.js";
 import { Hub } from "./hub.js";
 import type { Log } from "./log.js";
@@ -16,7 +19,6 @@ import { Residents } from "./residents.js";
 import type { Outside } from "./run/surroundings.js";
 import { Children } from "./services/children.js";
 import { Conversations } from "./services/conversations.js";
-import { DebugSessions } from "./services/debug-sessions.js";
 import { Events } from "./services/events.js";
 import { Executions } from "./services/executions.js";
 import { FailureReports } from "./services/failure-reports.js";
@@ -48,16 +50,14 @@ export interface RuntimeOptions {
 }
 
 /** All that Stepgraph does, whichever way it is asked. */
-export interface Runtime {
+export interface Runtime extends Debugging {
   registry: NodeRegistry;
   limits: Limits;
   workflows: Workflows;
   versions: Versions;
   executions: Executions;
   history: History;
-  previews: Previews;
   subscriptions: Subscriptions;
-  debugSessions: DebugSessions;
   secrets: Secrets;
   questions: Questions;
   events: Events;
@@ -84,6 +84,9 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
   const workflows = new Workflows(store.workflows, versions, registry, limits);
   const history = new History(store.journal, store.values, versions);
   const states = new States(store, versions, log);
+  const pasts = new Pasts(store, versions);
+  const pins = new Pins({ store, workflows, versions, history, limits });
+  const briefings = new Briefings(store.executions, pins, pasts, limits);
   const files = (tenant: string): Files => filesOf(store.files, tenant, limits);
 
   // Running executions and the services that act on them need each other, so these two look ahead.
@@ -101,8 +104,8 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     isOverdue ? followUps.runOverdue(execution) : followUps.run(execution);
 
   const services = { limits, http, filesOf: files, rateLimiter: new RateLimiter(store.rateLimits), outside };
-  const residents = new Residents({ store, hub, states, secrets, services, followUp, log });
-  const starter = new Starter({ store: store.executions, workflows, versions, secrets, residents, limits });
+  const residents = new Residents({ store, hub, states, secrets, pasts, services, followUp, log });
+  const starter = new Starter({ store: store.executions, workflows, versions, secrets, residents, briefings, limits });
   const executions = new Executions(store.executions, starter, residents, hub, store.waits);
   const children: Children = new Children(store.executions, starter, residents, history);
   const events: Events = new Events(store, residents, limits, log);
@@ -120,18 +123,19 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
       (execution) => triggers.telegram.reply(execution),
     ],
   });
-  const debugSessions = new DebugSessions(store.debugSessions, executions, starter, residents);
   const questions = new Questions(store.waits, executions, residents, limits);
-  const shared = { workflows, versions, executions, history, debugSessions, secrets, events, questions };
-  const triggers: Triggers = createTriggers({ ...shared, store, hub, starter, http }, options);
+  const shared = { workflows, versions, executions, history, secrets, events, questions };
+  const inner = { ...shared, store, hub, starter };
+  const debugging = createDebugging({ ...inner, residents, pasts, pins, briefings, limits });
+  const triggers: Triggers = createTriggers({ ...inner, ...debugging, http }, options);
   const ping = database.prepare(sql`select 'ready'::text`);
 
   return {
     registry,
     limits,
     ...shared,
+    ...debugging,
     subscriptions: new Subscriptions(hub, history, executions, workflows, versions),
-    previews: new Previews({ ...shared, store, limits }),
     conversations,
     triggers,
     filesOf: files,

@@ -2,7 +2,8 @@ import { LRUCache } from "lru-cache";
 import { hasEnded } from "../engine/records.js";
 import { restoreSnapshot, SNAPSHOT_FORMAT, takeSnapshot, weightOf } from "../engine/snapshot.js";
 import { ExecutionState } from "../engine/state.js";
-import type { Execution } from "../store/executions.js";
+import type { Claim, Execution } from "../store/executions.js";
+import type { Ref } from "../store/ids.js";
 import type { Store } from "../store/store.js";
 import { describeFault, type Log } from "./log.js";
 import type { Versions } from "./services/versions.js";
@@ -27,7 +28,7 @@ function hasGrownSince(earlier: number, position: number): boolean {
 
 /** Gets the folded state of an execution by the shortest way: from memory, from a checkpoint, or from its journal. */
 export class States {
-  private readonly resting = new LRUCache<string, ExecutionState>(CACHE);
+  private readonly resting = new LRUCache<string, Claim & { state: ExecutionState }>(CACHE);
   private readonly notes = new WeakMap<ExecutionState, Notes>();
   private readonly writes = new Set<Promise<void>>();
 
@@ -37,9 +38,18 @@ export class States {
     private readonly log: Log,
   ) {}
 
+  /**
+   * The claim under which this process let a paused session go. Going on under it saves a statement for each step, and
+   * is safe: should anyone have claimed the session since, the first commit is fenced.
+   */
+  lastClaimOnPaused({ tenant, id }: Ref): Claim | undefined {
+    const rested = this.resting.peek(id);
+    return rested?.execution.status === "PAUSED" && rested.execution.tenant === tenant ? rested : undefined;
+  }
+
   /** For the one who has claimed it. `wasAtRest` tells that this process let it go, and no other has had it since. */
   async load(execution: Execution): Promise<{ state: ExecutionState; wasAtRest: boolean }> {
-    const rested = this.resting.get(execution.id);
+    const rested = this.resting.get(execution.id)?.state;
     this.resting.delete(execution.id);
     if (rested?.position === execution.position) return { state: rested, wasAtRest: true };
 
@@ -56,7 +66,8 @@ export class States {
   }
 
   /** Takes the state of an execution that was let go, as of its last commit. */
-  release(execution: Execution, state: ExecutionState): void {
+  release({ execution, epoch }: Claim, state: ExecutionState): void {
+    state.past = undefined;
     const { position, status } = execution;
     if (hasEnded(status)) {
       if (position > MIN_RECORDS_PER_CHECKPOINT && this.notes.get(state)?.checkpointedAt) {
@@ -69,7 +80,7 @@ export class States {
       notes.weighedAt = position;
       notes.weight = weightOf(state);
     }
-    this.resting.set(execution.id, state, { size: Math.min(notes.weight + 1, CACHE_SIZE / 2) });
+    this.resting.set(execution.id, { execution, epoch, state }, { size: Math.min(notes.weight + 1, CACHE_SIZE / 2) });
 
     // Growing by a share each time, all the checkpoints of a run cost a few times its last.
     if (position - notes.checkpointedAt < MIN_RECORDS_PER_CHECKPOINT || !hasGrownSince(notes.checkpointedAt, position))

@@ -9,6 +9,7 @@ import { CheckpointStore } from "./journal/checkpoints.js";
 import { CommitStatement } from "./journal/commit.js";
 import { JournalReader } from "./journal/reader.js";
 import { Unpacker } from "./journal/unpacker.js";
+import { PinStore } from "./pins.js";
 import { RateLimitStore } from "./rate-limits.js";
 import { ScheduleStore } from "./schedules.js";
 import { SecretStore } from "./secrets.js";
@@ -22,6 +23,7 @@ export interface Store {
   workflows: WorkflowStore;
   executions: ExecutionStore;
   debugSessions: DebugSessionStore;
+  pins: PinStore;
   secrets: SecretStore;
   waits: WaitStore;
   events: EventStore;
@@ -43,6 +45,7 @@ export function createStore(database: Database): Store {
     workflows: new WorkflowStore(database),
     executions: new ExecutionStore(database, instance),
     debugSessions: new DebugSessionStore(database),
+    pins: new PinStore(database),
     secrets: new SecretStore(database),
     waits: new WaitStore(database),
     events: new EventStore(database),

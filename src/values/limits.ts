@@ -11,6 +11,10 @@ export interface Limits {
   maxRounds: number;
   /** How deeply sub-workflows may nest. */
   maxChildDepth: number;
+  /** The size of a pinned output as JSON. */
+  maxPinBytes: number;
+  /** How long a debug session lasts after its last command. */
+  maxDebugIdleMs: number;
 }
 
 const MIB = 1024 * 1024;
@@ -22,6 +26,8 @@ export const DEFAULT_LIMITS: Limits = {
   maxNodes: 20_000,
   maxRounds: 1_000_000,
   maxChildDepth: 16,
+  maxPinBytes: MIB,
+  maxDebugIdleMs: 24 * 60 * 60 * 1000,
 };
 
 /** The variable that sets each limit. A refusal names it. */
@@ -32,6 +38,8 @@ export const LIMIT_VARIABLES: Record<keyof Limits, string> = {
   maxNodes: "STEPGRAPH_MAX_NODES",
   maxRounds: "STEPGRAPH_MAX_ROUNDS",
   maxChildDepth: "STEPGRAPH_MAX_CHILD_DEPTH",
+  maxPinBytes: "STEPGRAPH_MAX_PIN_BYTES",
+  maxDebugIdleMs: "STEPGRAPH_MAX_DEBUG_IDLE_MS",
 };
 
 /** For the end of a refusal: "the limit of 200 (STEPGRAPH_MAX_DEPTH)". */

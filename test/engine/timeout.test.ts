@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { Conclusion } from "../../src/engine/conclusion.js";
 import type { ExecutionMode, JournalRecord } from "../../src/engine/records.js";
-import { addressOf, nextDueTime, nextWork } from "../../src/engine/scheduler.js";
-import { Task } from "../../src/engine/scope.js";
+import { nextDueTime, nextWork } from "../../src/engine/scheduler.js";
+import { addressOf, Task } from "../../src/engine/scope.js";
 import { ExecutionState } from "../../src/engine/state.js";
 import { NodeError } from "../../src/errors/node-error.js";
 import { DEFAULT_LIMITS } from "../../src/values/limits.js";

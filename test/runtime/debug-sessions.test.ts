@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import type { DebugSession } from "../../src/runtime/services/debug-sessions.js";
+import type { DebugSession } from "../../src/runtime/debug/sessions.js";
 import type { Json } from "../../src/values/json.js";
 import { chain, fail, fan, graph, post, set, wait, when } from "../support/graph.js";
 import { hang } from "../support/mock-service.js";

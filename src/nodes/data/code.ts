@@ -14,6 +14,7 @@ export const codeNode = defineNode({
       description: "What `main` is given: one object in JavaScript, keyword arguments in Python.",
     }),
   }),
+  varies: true,
   timeoutMs: SANDBOX_TIMEOUT_MS,
   run: (context) => runInSandbox(context, context.config.language, context.config.source, context.config.inputs),
 });

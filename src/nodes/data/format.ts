@@ -50,6 +50,8 @@ export const formatNode = defineNode({
       .describe("xlsx: the sheet's name."),
     indent: z.int().min(0).max(8).default(0).describe("JSON: the spaces for each level; 0 writes one line."),
   }),
+  // A workbook holds the time at which it was written.
+  varies: true,
   timeoutMs: 60_000,
   // A wire may bring the name, so a node that has none written may still give a file.
   ports: ({ fileName }) => ({ type: "object", fields: fileName === undefined ? [TEXT, FILE] : [FILE] }),

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { NodeError } from "../../errors/node-error.js";
-import { defineNode, listField, type OutputField } from "../../graph/node-type.js";
+import { defineNode, listField, type OutputField, readsInput } from "../../graph/node-type.js";
 import { convert } from "../../values/convert.js";
 import { type Json, type JsonObject, preview } from "../../values/json.js";
 import { type FieldReader, fieldReader } from "./list-fields.js";
@@ -66,6 +66,7 @@ export const listNode = defineNode({
     group: z.string().optional().describe("The field to group by."),
   }),
   ports: () => ({ type: "object", fields: FIELDS }),
+  reads: readsInput,
   run({ config, input }) {
     const { filter, match, sort, unique, slice, group } = config;
     const given = config.items ?? inputList(input);

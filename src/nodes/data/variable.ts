@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { NodeError } from "../../errors/node-error.js";
+import { isTemplate } from "../../expression/template.js";
 import { quote } from "../../graph/diagnostic.js";
 import { defineNode, jsonField } from "../../graph/node-type.js";
 import { toNumber } from "../../values/convert.js";
@@ -46,6 +47,13 @@ function assigned({ name, operation, value = null }: Assignment, current: Json):
   throw new NodeError("node.input", problem);
 }
 
+/** Every operation but `set` builds on the variable's value. A template or a wire may name any variable. */
+function namesReadBy(written: Json | undefined): string[] | true {
+  if (!Array.isArray(written) || !written.every(isObject)) return true;
+  const names = written.filter(({ operation = "set" }) => operation !== "set").map(({ name }) => name);
+  return names.every((name) => typeof name === "string" && !isTemplate(name)) ? (names as string[]) : true;
+}
+
 export const variableNode = defineNode({
   name: "variable",
   description:
@@ -54,6 +62,7 @@ export const variableNode = defineNode({
     assign: z.array(assignmentSchema).describe("Applied in order. Templates see `$vars` as they were before."),
   }),
   ports: () => ({ type: "object" }),
+  reads: ({ assign }) => ({ variables: namesReadBy(assign) }),
   run(context) {
     const changed: JsonObject = {};
     for (const assignment of context.config.assign) {

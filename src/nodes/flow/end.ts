@@ -14,6 +14,7 @@ export const endNode = defineNode({
       .optional()
       .describe("Files to return, by name: each a file, a list of files or null. It then gives `{ output, files }`."),
   }),
+  reads: ({ output }) => ({ input: output === undefined }),
   run(context) {
     const { output = context.input, files } = context.config;
     return files === undefined ? output : { output, files };

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { defineNode } from "../../graph/node-type.js";
+import { defineNode, readsInput } from "../../graph/node-type.js";
 
 export const ifNode = defineNode({
   name: "if",
@@ -8,6 +8,7 @@ export const ifNode = defineNode({
     condition: z.boolean().meta({ template: "condition", description: "An expression; the braces are optional." }),
   }),
   ports: () => ({ branches: ["true", "false"] }),
+  reads: readsInput,
   run(context) {
     context.take(context.config.condition ? "true" : "false");
     return context.input;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { NodeError } from "../../errors/node-error.js";
-import { defineNode } from "../../graph/node-type.js";
+import { defineNode, readsInput } from "../../graph/node-type.js";
 import { isObject, type Json, type JsonObject, preview, setOwn } from "../../values/json.js";
 
 function combine(inputs: Json[]): JsonObject {
@@ -31,6 +31,7 @@ export const mergeNode = defineNode({
     if (mode === "list" || mode === "concat") return { type: "array", fields: [] };
     return mode === "object" ? { type: "object" } : {};
   },
+  reads: readsInput,
   run({ config, inputs }) {
     switch (config.mode) {
       case "first":

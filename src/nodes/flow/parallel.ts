@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { defineNode } from "../../graph/node-type.js";
+import { defineNode, readsInput } from "../../graph/node-type.js";
 
 export const parallelNode = defineNode({
   name: "parallel",
@@ -9,6 +9,7 @@ export const parallelNode = defineNode({
   config: z.strictObject({}),
   container: { round: "none", output: ({ state }) => ({ results: state }) },
   ports: () => ({ type: "object", fields: [{ name: "results", type: "object" }] }),
+  reads: readsInput,
   run(context) {
     context.enter({});
     return null;

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { NodeError } from "../../errors/node-error.js";
 import { isTemplate } from "../../expression/template.js";
 import { checkFields, fieldsSchema } from "../../graph/fields.js";
-import { defineNode } from "../../graph/node-type.js";
+import { defineNode, readsInput } from "../../graph/node-type.js";
 import { checkTriggers, triggersSchema } from "../triggers/triggers.js";
 
 export const startNode = defineNode({
@@ -26,6 +26,7 @@ export const startNode = defineNode({
     const problems = checkFields(fixed, null).problems.map((problem) => `the default of ${problem}.`);
     return [...problems, ...checkTriggers(config.triggers, fields)];
   },
+  reads: readsInput,
   run({ config: { inputs }, input }) {
     if (!inputs?.length) return input;
     const { values, problems } = checkFields(inputs, input);

@@ -14,6 +14,7 @@ export const subworkflowNode = defineNode({
   }),
   sideEffects: true,
   secrets: false,
+  reads: ({ input }) => ({ input: input === undefined }),
   async run(context) {
     const { workflowId, input } = context.config;
     const executionId = await context.startChild(workflowId, input === undefined ? context.input : input);

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { deferredCondition, defineNode } from "../../graph/node-type.js";
+import { deferredCondition, defineNode, readsInput } from "../../graph/node-type.js";
 import { isObject } from "../../values/json.js";
 
 const DEFAULT_PORT = "default";
@@ -22,6 +22,7 @@ export const switchNode = defineNode({
     const names = written.map(({ port }) => port).filter((port) => typeof port === "string");
     return { branches: [...new Set([...names, DEFAULT_PORT])] };
   },
+  reads: readsInput,
   run(context) {
     let matched = false;
     for (const [index, { port }] of context.config.cases.entries()) {

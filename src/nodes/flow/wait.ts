@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { NodeError } from "../../errors/node-error.js";
-import { defineNode } from "../../graph/node-type.js";
+import { defineNode, readsInput } from "../../graph/node-type.js";
 import { CENTURY_MS } from "./expiry.js";
 
 // Without an offset the time would depend on the zone of whichever machine runs the node.
@@ -19,6 +19,8 @@ export const waitNode = defineNode({
     until: instant.optional().describe("When to go on: an ISO 8601 time with its offset, or a date (midnight UTC)."),
   }),
   check: (_, isSet) => (isSet("ms") === isSet("until") ? ["give it either config.ms or config.until."] : []),
+  varies: true,
+  reads: readsInput,
   run(context) {
     const { ms, until } = context.config;
     if (until !== undefined) context.sleepUntil(Date.parse(until));

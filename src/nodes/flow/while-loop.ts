@@ -32,6 +32,7 @@ export const whileLoopNode = defineNode({
       { name: "iterations", type: "number" },
     ],
   }),
+  reads: ({ state }) => ({ input: state === undefined }),
   run(context) {
     const { state, maxIterations } = context.config;
     context.enter({ state: state === undefined ? context.input : state, maxRounds: maxIterations });

@@ -8,7 +8,7 @@ import type {
   OutputOrigin,
   SkipReason,
 } from "../../engine/records.js";
-import type { Plan, PlanNode } from "../../graph/plan.js";
+import { OUTPUT_PORT, type Plan, type PlanNode } from "../../graph/plan.js";
 import type { Packed } from "../../store/journal/packed.js";
 import type { Json } from "../../values/json.js";
 
@@ -21,7 +21,7 @@ export type Unpack = (packed: Packed) => Json | Promise<Json>;
 export class NodeRun {
   readonly nodeId: string;
   readonly iteration: Iteration;
-  readonly origin: OutputOrigin = "EXECUTED";
+  origin: OutputOrigin = "EXECUTED";
   status: NodeRunStatus = "RUNNING";
   skipReason: SkipReason | null = null;
   attempts = 1;
@@ -55,6 +55,11 @@ export class NodeRun {
     return this.finished ? this.unpack(this.finished.output) : null;
   }
 
+  /** The ports by which its output went on: none, unless it succeeded or `onError` handled its failure. */
+  get ports(): string[] {
+    return this.finished?.ports ?? (this.status === "SUCCEEDED" ? [OUTPUT_PORT] : []);
+  }
+
   /** What its error carries beside the message, such as an HTTP reply. */
   errorDetails(): Json | Promise<Json> {
     return this.finished?.details ? this.unpack(this.finished.details) : null;
@@ -86,6 +91,7 @@ export class NodeRun {
       const isSkipped = record.status === "SKIPPED";
       this.finished = record;
       this.status = record.status;
+      this.origin = record.origin ?? "EXECUTED";
       this.skipReason = record.skipReason ?? null;
       this.attempts = record.attempts;
       this.error = record.error ? this.failureOf(record.error) : null;

@@ -41,7 +41,7 @@ export class Attempt {
     const input = this.prepare();
     this.opening =
       run === 0
-        ? { kind: "began", at, node: node.index, iteration: scope.iteration, input }
+        ? { kind: "began", at, node: node.index, iteration: scope.iteration, input, key: state.past?.keyOf(task) }
         : { kind: "attempted", at, node: node.index, iteration: scope.iteration, run };
   }
 

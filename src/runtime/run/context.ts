@@ -6,7 +6,7 @@ import type { Rounds } from "../../graph/container.js";
 import { listNames, quote } from "../../graph/diagnostic.js";
 import type { Files } from "../../graph/files.js";
 import type { HttpClient } from "../../graph/http-client.js";
-import type { NodeContext } from "../../graph/node-type.js";
+import type { NodeContext, NodeReads } from "../../graph/node-type.js";
 import type { Wait } from "../../graph/wait.js";
 import { type Json, type JsonObject, setOwn } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
@@ -17,6 +17,12 @@ import { isTest, type Surroundings, untilAvailable } from "./surroundings.js";
 
 const MAX_LOG_LINES = 200;
 const MAX_LOG_LINE_LENGTH = 2000;
+
+/** Or an earlier result could be reused although what it was made from has changed. */
+function undeclared(name: keyof NodeReads): NodeError {
+  const mend = `Give its type "reads: () => ({ ${name}: true })".`;
+  return new NodeError("node.error", `The node reads its ${name}, but its type doesn't declare that. ${mend}`);
+}
 
 /** What a node's `run` is given. It gathers what the node does beside returning its output. */
 export class AttemptContext implements NodeContext<Record<string, unknown>> {
@@ -75,14 +81,17 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
   }
 
   get input(): Json {
+    if (!this.task.node.reads.input) throw undeclared("input");
     return this.view.input();
   }
 
   get inputs(): Json[] {
+    if (!this.task.node.reads.input) throw undeclared("input");
     return this.view.inputs();
   }
 
   get variables(): JsonObject {
+    if (!this.task.node.reads.variables) throw undeclared("variables");
     return this.state.variables;
   }
 
@@ -103,7 +112,7 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
   }
 
   get idempotencyKey(): string {
-    return `${this.state.identity.id}-${this.task.run}`;
+    return this.task.key ?? `${this.state.identity.id}-${this.task.run}`;
   }
 
   get cancellation(): AttemptAbort {
@@ -157,7 +166,8 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
         isTest: mode !== "PRODUCTION" || isTest(state.trigger),
       },
       // A retry gets a new child; a repeat after a crash finds the old one.
-      idempotencyKey: `${this.idempotencyKey}-${failures}`,
+      idempotencyKey: `${id}-${run}-${failures}`,
+      basis: state.past?.childBasisOf(this.task),
     };
     return untilAvailable(this.cancellation, () => services.outside.startChild(request, this.cancellation));
   }

@@ -2,6 +2,7 @@ import type { Awaited, JournalRecord } from "../../engine/records.js";
 import { resumedRecord } from "../../engine/resume.js";
 import { nextDueTime, nextWork } from "../../engine/scheduler.js";
 import { Task } from "../../engine/scope.js";
+import { standInFor } from "../../engine/stand-in.js";
 import type { ExecutionState } from "../../engine/state.js";
 import type { ChildOutcome, Wait } from "../../graph/wait.js";
 import type { Json } from "../../values/json.js";
@@ -9,6 +10,7 @@ import { now, setTimerFor } from "../clock.js";
 import type { JournalWriter } from "../commit/journal-writer.js";
 import { AttemptAbort } from "./abort.js";
 import { Attempt } from "./attempt.js";
+import { StandIns } from "./stand-ins.js";
 import { type Surroundings, untilAvailable } from "./surroundings.js";
 import { giveTurnBack } from "./turn.js";
 
@@ -25,6 +27,7 @@ export class Runner {
   private readonly attempts = new Set<Attempt>();
   /** The tasks that don't know yet whether what they wait for came early. */
   private looking: Set<Task> | undefined;
+  private standIns: StandIns | undefined;
   private timer: NodeJS.Timeout | undefined;
   private timerAt = Infinity;
   /** It will be driven on by itself, after a turn of the event loop or a commit. */
@@ -151,23 +154,30 @@ export class Runner {
     const sliceEnd = now() + SLICE_MS;
     for (let at = now(); at < sliceEnd && !journal.isBehind; at = now()) {
       if (this.looking?.size && this.wouldExpireUnseen(at)) return;
-      const work = nextWork(state, limits, at);
+      const work = this.standIns?.nextAtOnce(at) ?? nextWork(state, limits, at) ?? this.standIns?.nextInOrder(at);
       if (work === undefined) {
         this.setTimer();
+        return;
+      }
+      if (work instanceof Promise) {
+        work.then(this.yield(), (error: unknown) => this.guarded(() => journal.refused(error)));
         return;
       }
       if (!(work instanceof Task)) this.write(work);
       else if (this.onDrained) return;
       else this.begin(work, at);
     }
+    if (journal.isBehind) journal.afterCommit(this.yield());
+    else setImmediate(this.yield());
+  }
 
+  /** It does nothing more until the function that this gives is called. */
+  private yield(): () => void {
     this.isYielding = true;
-    const resume = (): void => {
+    return () => {
       this.isYielding = false;
       this.drive();
     };
-    if (journal.isBehind) journal.afterCommit(resume);
-    else setImmediate(resume);
   }
 
   /** What came in time must not lose to a timer because the look for it is slow. The end of the look drives on. */
@@ -177,8 +187,14 @@ export class Runner {
   }
 
   private begin(task: Task, at: number): void {
+    const standIn = standInFor(this.state, task);
     const attempt = new Attempt(this.surroundings, task, at);
     this.write(attempt.opening);
+    if (standIn) {
+      this.standIns ??= new StandIns(this.state, this.surroundings.services.limits);
+      this.standIns.add(task, standIn);
+      return;
+    }
     if (!attempt.hasSideEffects) {
       if (!this.run(attempt)) this.attempts.add(attempt);
       return;

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Basis } from "../../engine/records.js";
 import type { ExecutionState } from "../../engine/state.js";
 import type { SecretValues } from "../../engine/task-view.js";
 import { StepgraphError } from "../../errors/stepgraph-error.js";
@@ -19,6 +20,8 @@ export interface ChildRequest {
   trigger: Json;
   parent: Parent;
   idempotencyKey: string;
+  /** The child of the earlier run that this one repeats. */
+  basis?: Pick<Basis, "kind" | "id">;
 }
 
 /** Whatever an execution can wait for: people, events and other executions. */

@@ -1,7 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Throttled } from "../../engine/records.js";
-import { addressOf } from "../../engine/scheduler.js";
-import type { Task } from "../../engine/scope.js";
+import { addressOf, type Task } from "../../engine/scope.js";
 import type { RateLimit } from "../../graph/document.js";
 import type { Cancellation } from "../../graph/http-client.js";
 import { now } from "../clock.js";

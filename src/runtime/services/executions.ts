@@ -24,6 +24,16 @@ export interface StartRequest {
   conversationId?: string;
   /** How the run began; the API by default. */
   trigger?: Json;
+  /** MANUAL only: run no further than this node. */
+  destinationNodeId?: string;
+  /** MANUAL only: reuse this execution's results wherever nothing that they depend on has changed. */
+  reuseExecutionId?: string;
+}
+
+export interface RetryRequest {
+  /** By default the one that the execution ran. */
+  version?: number;
+  waitMs?: number;
 }
 
 export function checkWaitMs(waitMs: number): void {
@@ -62,7 +72,9 @@ export class Executions {
   async start(tenant: string, request: StartRequest): Promise<Execution> {
     const {
       workflowId,
-      input = null,
+      input,
+      destinationNodeId,
+      reuseExecutionId,
       mode = "PRODUCTION",
       waitMs = 0,
       idempotencyKey,
@@ -71,6 +83,9 @@ export class Executions {
     } = request;
     if (mode === "DEBUG") {
       throw new StepgraphError("BAD_USER_INPUT", "A DEBUG execution needs a session. Use startDebugSession.");
+    }
+    if (mode !== "MANUAL" && (destinationNodeId ?? reuseExecutionId) !== undefined) {
+      throw new StepgraphError("BAD_USER_INPUT", "`destinationNodeId` and `reuseExecutionId` need the mode MANUAL.");
     }
     checkWaitMs(waitMs);
     const started = await this.starter.start({
@@ -81,6 +96,30 @@ export class Executions {
       trigger,
       idempotencyKey,
       conversationId,
+      destinationNodeId,
+      basis: reuseExecutionId === undefined ? undefined : { kind: "REUSE", id: reuseExecutionId },
+    });
+    return this.settle(started, waitMs);
+  }
+
+  /** A new execution that keeps what succeeded and runs the rest. Asking again for the same version finds it. */
+  async retry(ref: Ref, { version: wanted, waitMs = 0 }: RetryRequest = {}): Promise<Execution> {
+    checkWaitMs(waitMs);
+    const { tenant, id, workflowId, mode, status, conversationId, version: own } = await this.get(ref);
+    if (!hasEnded(status)) {
+      throw new StepgraphError("CONFLICT", `The execution is still ${status}. Stop it, or wait for its end.`);
+    }
+    const version = wanted ?? own;
+    const started = await this.starter.start({
+      tenant,
+      workflowId,
+      version,
+      mode: mode === "DEBUG" ? "MANUAL" : mode,
+      input: undefined,
+      trigger: API_TRIGGER,
+      conversationId: conversationId ?? undefined,
+      basis: { kind: "RETRY", id },
+      idempotencyKey: `retry of ${id} on version ${version}`,
     });
     return this.settle(started, waitMs);
   }

@@ -2,24 +2,31 @@ import { LRUCache } from "lru-cache";
 import type { ExecutionMode } from "../../engine/records.js";
 import { isRefusal, StepgraphError } from "../../errors/stepgraph-error.js";
 import { checkInput } from "../../graph/check-input.js";
+import type { Plan } from "../../graph/plan.js";
 import type { Execution, ExecutionStore, Parent } from "../../store/executions.js";
 import { digestOf, newId } from "../../store/ids.js";
 import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { Fenced } from "../commit/group-commit.js";
+import type { Briefings, Course } from "../debug/briefings.js";
 import { isDuplicateKey, type Residents } from "../residents.js";
 import { checkChildDepth } from "../run/child.js";
 import type { Secrets } from "./secrets.js";
 import type { Version, Versions } from "./versions.js";
 import { assertRunnable, type Workflow, WorkflowChanged, type Workflows } from "./workflows.js";
 
-export interface Start {
+export interface Start extends Course {
   tenant: string;
   /** Or its key. */
   workflowId: string;
   mode: ExecutionMode;
-  input: Json;
+  /** Undefined or null for none, or for that of the basis. */
+  input: Json | undefined;
   trigger: Json;
+  /** By default the one that the mode implies. */
+  version?: number;
+  /** Throws if the start doesn't suit the version that was picked. */
+  check?(plan: Plan): void;
   idempotencyKey?: string;
   /** Runs of one workflow, mode and conversation go one at a time. */
   conversationId?: string;
@@ -40,6 +47,7 @@ export interface StarterOptions {
   versions: Versions;
   secrets: Secrets;
   residents: Residents;
+  briefings: Briefings;
   limits: Limits;
 }
 
@@ -96,13 +104,16 @@ export class Starter {
   }
 
   private async launch(id: string, workflow: Workflow, start: Start, idempotencyKey?: string): Promise<Execution> {
-    const { secrets, residents, limits } = this.options;
-    const { tenant, mode, input, trigger, conversationId = null, parent = null } = start;
+    const { secrets, residents, briefings, limits } = this.options;
+    const { tenant, mode, conversationId = null, parent = null } = start;
     if (start.revision !== undefined && start.revision !== workflow.revision) throw new WorkflowChanged();
-    const version = await this.versionFor(workflow, mode);
+    const version = await this.versionFor(workflow, start);
     assertRunnable(version);
     const { plan } = version;
-    checkInput(plan, input, limits);
+    start.check?.(plan);
+    const briefing = mode !== "PRODUCTION" || start.basis ? await briefings.make(workflow, plan, start) : undefined;
+    const { input = null, trigger } = briefing ?? start;
+    checkInput(plan, input, limits, briefing?.runsStart);
     return residents.launch({
       id,
       tenant,
@@ -116,13 +127,17 @@ export class Starter {
       admission: { revision: workflow.revision, idempotencyKey },
       input,
       trigger,
+      briefing,
     });
   }
 
-  private versionFor({ tenant, id, latestVersion, publishedVersion }: Workflow, mode: ExecutionMode): Promise<Version> {
-    const number = mode === "PRODUCTION" ? publishedVersion : latestVersion;
+  private versionFor({ tenant, id, latestVersion, publishedVersion }: Workflow, start: Start): Promise<Version> {
+    const number = start.version ?? (start.mode === "PRODUCTION" ? publishedVersion : latestVersion);
     if (number === null) {
       throw new StepgraphError("CONFLICT", "The workflow is not published. Publish it, or start it in MANUAL mode.");
+    }
+    if (!Number.isInteger(number) || number < 1 || number > latestVersion) {
+      throw new StepgraphError("NOT_FOUND", `The workflow has no version ${number}; its latest is ${latestVersion}.`);
     }
     return this.options.versions.get({ tenant, workflowId: id, number });
   }

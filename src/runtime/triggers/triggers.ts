@@ -1,10 +1,10 @@
 import type { HttpClient } from "../../graph/http-client.js";
 import type { Store } from "../../store/store.js";
 import type { Limits } from "../../values/limits.js";
+import type { DebugSessions } from "../debug/sessions.js";
 import type { History } from "../history/history.js";
 import type { Hub } from "../hub.js";
 import type { Log } from "../log.js";
-import type { DebugSessions } from "../services/debug-sessions.js";
 import type { Events } from "../services/events.js";
 import type { Executions } from "../services/executions.js";
 import type { Questions } from "../services/questions.js";

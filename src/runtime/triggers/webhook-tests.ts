@@ -2,7 +2,7 @@ import { NodeError } from "../../errors/node-error.js";
 import { notFound, StepgraphError } from "../../errors/stepgraph-error.js";
 import type { Ref } from "../../store/ids.js";
 import type { WebhookTestRow } from "../../store/webhook-tests.js";
-import type { DebugSessions } from "../services/debug-sessions.js";
+import type { DebugSessions } from "../debug/sessions.js";
 import type { Started } from "../services/starter.js";
 import type { Workflows } from "../services/workflows.js";
 import type { WebhookAnswer } from "./webhook-answers.js";

@@ -73,9 +73,9 @@ function shortenInput({ input, output }: Finished, pack: Pack): ShortInput {
 }
 
 function unusualFields(record: Finished, isWholeRun: boolean, pack: Pack): Unusual | undefined {
-  const { status, attempts, error, details, ports, closed, assigned, breaks, logs } = record;
-  if (isWholeRun && status === "SUCCEEDED" && !ports && !closed && assigned === undefined && !breaks && !logs)
-    return undefined;
+  const { status, attempts, error, details, ports, closed, assigned, breaks, logs, origin } = record;
+  const isPlain = !ports && !closed && assigned === undefined && !breaks && !logs && !origin;
+  if (isWholeRun && status === "SUCCEEDED" && isPlain) return undefined;
   return {
     run: isWholeRun ? undefined : record.run,
     status: status === "SUCCEEDED" ? undefined : status,
@@ -87,6 +87,7 @@ function unusualFields(record: Finished, isWholeRun: boolean, pack: Pack): Unusu
     assigned: assigned === undefined ? undefined : pack(assigned),
     breaks,
     logs,
+    origin,
   };
 }
 
@@ -112,12 +113,13 @@ export function encodeChunk(from: Cursor, records: readonly JournalRecord[], pac
     micros += elapsed;
     if (isEvent(record)) seq++;
 
-    if (record.kind === "began" && next?.kind === "finished" && next.run === seq) {
+    const isPlainBegan = record.kind === "began" && record.key === undefined;
+    if (isPlainBegan && next?.kind === "finished" && next.run === seq) {
       chunk.push(encodeFinished(next, true, elapsed, pack));
       micros += toMicros(next.durationMs);
       seq++;
       index++;
-    } else if (record.kind === "began") {
+    } else if (isPlainBegan) {
       chunk.push([BEGAN, elapsed, shorten(record), pack(record.input)]);
     } else if (record.kind === "finished") {
       chunk.push(encodeFinished(record, false, elapsed, pack));
@@ -166,6 +168,7 @@ function decodeFinished(
     details: unusual.details,
     ports: unusual.ports,
     closed: unusual.closed,
+    origin: unusual.origin,
     assigned: unusual.assigned,
     breaks: unusual.breaks,
     logs: unusual.logs,

@@ -8,6 +8,8 @@ export const debugSessions = schema.table(
     executionId: uuid("execution_id").notNull(),
     createdAt: instant("created_at").notNull(),
     tenant: text("tenant").notNull(),
+    /** As JSON. */
+    breakpoints: text("breakpoints").notNull(),
   },
   (table) => [primaryKey({ name: "debug_sessions_pkey", columns: [table.tenant, table.id] })],
 );

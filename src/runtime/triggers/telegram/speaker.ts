@@ -105,7 +105,8 @@ export class Speaker {
   }
 
   private inTurn(execution: Execution, compose: () => Promise<Utterance | undefined>): Promise<void> | undefined {
-    if (!isChatConversation(execution.conversationId)) return undefined;
+    // A manual run may take over an earlier run's trigger, and must not speak to its chat.
+    if (execution.mode !== "PRODUCTION" || !isChatConversation(execution.conversationId)) return undefined;
     const key = execution.workflowId + execution.conversationId;
     const spoken = (this.queues.get(key) ?? Promise.resolve()).then(() => this.speak(execution, compose));
     const queue: Promise<unknown> = spoken
