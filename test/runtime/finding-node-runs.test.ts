@@ -71,7 +71,9 @@ test("runs are found by node, round and status in nested loops whose rounds over
   for (const filter of [{ iteration: [40] }, { iteration: [0, 0, 0] }, { status: [] }, { origin: "PINNED" as const }]) {
     expect(await find(runtime, execution, filter)).toEqual([]);
   }
-  expect(await charactersRead(runtime, execution, { nodeId: "a", iteration: [39, 99] })).toBeLessThan(30_000);
+  expect(await charactersRead(runtime, execution, { nodeId: "a", iteration: [39, 99] })).toBeLessThan(
+    runtime.tap.written / 10,
+  );
 });
 
 test("a failed loop comes before the run that failed it, though it ends last", async () => {
@@ -133,4 +135,24 @@ test("a short journal has no labels, and a negative round is refused", async () 
   expect(await world.query("select from stepgraph.journal where num_nonnulls(tags, rounds, span) > 0")).toEqual([]);
   await expectExact(runtime, execution, [{ iteration: [4] }, { iteration: [] }]);
   await expect(find(runtime, execution, { iteration: [-1] })).rejects.toThrow("`iteration`");
+});
+
+test("the few runs that a retry made again are found among those that it reused", async () => {
+  const runtime = await world.open();
+  world.mock.on("/a", ({ count }) => (count === 1 ? { status: 400 } : { json: 1 }));
+  const body = inside("loop", { check: when("$index === 4999"), a: post(world.mock.url("/a")) });
+  const failed = await runtime.run(graph({ loop: each(upTo(5000)), ...body }, "start > loop > end", "check.true > a"));
+  const retry = await runtime.executions.retry(failed, { waitMs: 20_000 });
+
+  const all = await find(runtime, retry);
+  expect(all.some(({ origin }) => origin === "REUSED")).toBe(true);
+  for (const origin of ["EXECUTED", "REUSED"] as const) {
+    const wanted = all.filter((run) => run.origin === origin);
+    expect((await find(runtime, retry, { origin })).map(nameOf)).toEqual(wanted.map(nameOf));
+  }
+  const called = await find(runtime, retry, { origin: "EXECUTED", status: ["SUCCEEDED"], nodeId: "a" });
+  expect(called.map(nameOf)).toEqual(["a 4999 SUCCEEDED"]);
+  expect((await runtime.executions.list("default", { retryOf: failed.id })).edges).toMatchObject([
+    { node: { id: retry.id } },
+  ]);
 });
