@@ -72,7 +72,7 @@ async function runOnTerminal(
       event.type === "InteractionRequested" ? void interviewer.see(event, plan) : progress.see(event, plan),
   });
   watchSignals().addEventListener("abort", () => stopping.abort(null));
-  const ended = await runs.run(workflow, input, stopping.signal);
+  const ended = await runs.run(workflow, input, { signal: stopping.signal });
   await interviewer.settled();
   const { reason } = stopping.signal;
   progress.end(ended, reason ? `error: ${reason}` : undefined);

@@ -42,11 +42,9 @@ export async function run(document: unknown, input: Json = null, options: RunOpt
       },
     });
     const secrets = new Map(Object.entries(options.secrets ?? {}));
-    const { status, output, error } = await local.run(
-      { plan: planOf(document, options.nodeTypes), secrets },
-      input,
-      options.signal,
-    );
+    const { status, output, error } = await local.run({ plan: planOf(document, options.nodeTypes), secrets }, input, {
+      signal: options.signal,
+    });
     return { status, output, error, runs, fates };
   } finally {
     await http.close();

@@ -1,5 +1,7 @@
 import { randomUUID } from "node:crypto";
-import type { Ended } from "../../engine/records.js";
+import type { Directions } from "../../engine/directions.js";
+import type { Past } from "../../engine/past.js";
+import type { Ended, ExecutionMode, JournalRecord, Started } from "../../engine/records.js";
 import { ExecutionState } from "../../engine/state.js";
 import type { SecretValues } from "../../engine/task-view.js";
 import { checkInput } from "../../graph/check-input.js";
@@ -8,13 +10,14 @@ import type { HttpClient } from "../../graph/http-client.js";
 import type { Plan } from "../../graph/plan.js";
 import type { AwaitedEvent, Question, Wait } from "../../graph/wait.js";
 import type { Parent } from "../../store/executions.js";
-import type { Json } from "../../values/json.js";
+import type { Json, JsonObject } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { now } from "../clock.js";
 import type { Committer } from "../commit/journal-writer.js";
 import { type ExecutionEvent, eventsOf } from "../history/events.js";
 import { checkChildDepth, childOutcome, refusalOfChild } from "../run/child.js";
 import { openRunner } from "../run/open-runner.js";
+import type { Runner } from "../run/runner.js";
 import type { ChildRequest, NodeServices } from "../run/surroundings.js";
 import { RateLimiter } from "../services/rate-limiter.js";
 import { memorySlots } from "./memory-stores.js";
@@ -36,6 +39,30 @@ export interface LocalOptions {
   onEvent(event: ExecutionEvent, plan: Plan, depth: number): void;
 }
 
+/** How a run begins, beside its input. */
+export interface StartOptions {
+  trigger?: Json;
+  /** Variables that it takes over from an earlier execution. */
+  assigned?: JsonObject;
+  directions?: Directions;
+  /** Gives the earlier results that it may reuse. */
+  recall?: (state: ExecutionState) => Past;
+  /** False where `start` is pinned or passed over, so that the input needn't suit it. */
+  runsStart?: boolean;
+}
+
+export interface RunOptions extends StartOptions {
+  /** Stops the run. */
+  signal?: AbortSignal;
+}
+
+/** Hears what becomes of the records that a runner writes. */
+export interface Listener {
+  onCommitted(records: readonly JournalRecord[]): void;
+  /** A fault of our own has closed the runner. */
+  onRefused(error: unknown): void;
+}
+
 interface LocalRun {
   id: string;
   ended: Promise<Ended>;
@@ -51,6 +78,12 @@ const FORGETFUL: Committer = {
     });
   },
 };
+
+const CLI_TRIGGER = { type: "cli" };
+
+export function startedRecord(input: Json, { trigger = CLI_TRIGGER, assigned, directions }: StartOptions): Started {
+  return { kind: "started", at: now(), input, trigger, assigned, directions };
+}
 
 /** Runs plans with the same scheduler as the server, but in memory alone. */
 export class LocalRuns {
@@ -83,17 +116,43 @@ export class LocalRuns {
     };
   }
 
-  /** Throws at once if the input is wrong. The signal stops the run. */
-  run(workflow: LocalWorkflow, input: Json, signal?: AbortSignal): Promise<Ended> {
-    const { ended, stop } = this.start(workflow, input, { type: "cli" }, null);
+  /** Throws at once if the input is wrong. */
+  run(workflow: LocalWorkflow, input: Json, { signal, ...options }: RunOptions = {}): Promise<Ended> {
+    const { ended, stop } = this.start(workflow, input, options, null);
     if (signal?.aborted) stop();
     signal?.addEventListener("abort", stop);
     return ended;
   }
 
+  /** The state of a new execution, before its first record. */
+  newState(plan: Plan, mode: ExecutionMode): ExecutionState {
+    const workflowId = this.workflowIds.get(plan) ?? randomUUID();
+    this.workflowIds.set(plan, workflowId);
+    return new ExecutionState(plan, { id: randomUUID(), workflowId, version: 1, mode });
+  }
+
+  /** A runner that goes on from a state once it is driven. */
+  open(state: ExecutionState, secrets: SecretValues, listener: Listener, parent: Parent | null = null): Runner {
+    const { plan } = state;
+    const runner = openRunner(this.services, secrets, {
+      state,
+      tenure: { tenant: "", epoch: 1, startedAt: Math.floor(now()), conversationId: null, parent },
+      committer: FORGETFUL,
+      onCommitted: (append) => {
+        for (const event of eventsOf(append, plan)) this.options.onEvent(event, plan, parent?.ancestors.length ?? 0);
+        listener.onCommitted(append.records);
+      },
+      onRefused(error) {
+        runner.close();
+        listener.onRefused(error);
+      },
+    });
+    return runner;
+  }
+
   private async startChild({ workflowId, input, trigger, parent }: ChildRequest): Promise<LocalRun> {
     checkChildDepth(parent, this.options.limits);
-    const child = this.start(await this.options.findWorkflow(workflowId), input, trigger, parent);
+    const child = this.start(await this.options.findWorkflow(workflowId), input, { trigger }, parent);
     this.children.set(child.id, child);
     return child;
   }
@@ -116,36 +175,22 @@ export class LocalRuns {
     }
   }
 
-  private start({ plan, secrets }: LocalWorkflow, input: Json, trigger: Json, parent: Parent | null): LocalRun {
-    checkInput(plan, input, this.options.limits);
-    const id = randomUUID();
-    const workflowId = this.workflowIds.get(plan) ?? randomUUID();
-    this.workflowIds.set(plan, workflowId);
-    const state = new ExecutionState(plan, { id, workflowId, version: 1, mode: "MANUAL" });
-    const at = now();
+  private start({ plan, secrets }: LocalWorkflow, input: Json, options: StartOptions, parent: Parent | null): LocalRun {
+    checkInput(plan, input, this.options.limits, options.runsStart);
+    const state = this.newState(plan, "MANUAL");
+    state.past = options.recall?.(state);
     let stop = (): void => {};
 
     const ended = new Promise<Ended>((resolve, reject) => {
-      const runner = openRunner(this.services, secrets, {
-        state,
-        tenure: { tenant: "", epoch: 1, startedAt: Math.floor(at), conversationId: null, parent },
-        committer: FORGETFUL,
-        onCommitted: (append) => {
-          for (const event of eventsOf(append, plan)) this.options.onEvent(event, plan, parent?.ancestors.length ?? 0);
-          if (state.ended) resolve(state.ended);
-        },
-        onRefused(error) {
-          runner.close();
-          reject(error);
-        },
-      });
+      const onCommitted = (): void => state.ended && resolve(state.ended);
+      const runner = this.open(state, secrets, { onCommitted, onRefused: reject }, parent);
       stop = (): void => {
         runner.stop();
         runner.drive();
       };
-      runner.write({ kind: "started", at, input, trigger });
+      runner.write(startedRecord(input, options));
       runner.drive();
     });
-    return { id, ended, stop };
+    return { id: state.identity.id, ended, stop };
   }
 }
