@@ -11,9 +11,12 @@ import type { Json } from "../values/json.js";
 import type { Limits } from "../values/limits.js";
 import { insist, type Line, readAnswer, readPayload } from "./dialogue.js";
 import { storeFile } from "./input-files.js";
-import { EndOfInput, LineReader } from "./line-reader.js";
+import { EndOfInput, type LineReader } from "./line-reader.js";
 import type { Progress } from "./progress.js";
 import { printLines } from "./terminal.js";
+
+/** The reason for aborting a question that will be asked again. */
+export const POSTPONED = new Error("The question was postponed.");
 
 interface Asker {
   label: string;
@@ -24,13 +27,14 @@ export interface InterviewerOptions {
   progress: Progress;
   files: Files;
   limits: Limits;
+  /** The one reader of standard input. */
+  reader(): LineReader;
   /** Standard input closed while something was wanted of it. */
   onEndOfInput(message: string): void;
 }
 
 /** Puts a run's questions, and its waits for events, to the terminal: one at a time, in the order in which they came. */
 export class Interviewer {
-  private reader: LineReader | undefined;
   private queue: Promise<unknown> = Promise.resolve();
   /** A wait doesn't name its node. The event that announces it does, and holds the same schema object. */
   private readonly askers = new WeakMap<object, Asker>();
@@ -66,8 +70,7 @@ export class Interviewer {
     if (wait.kind === "event" && this.payloads.has(wait.key)) return this.payloads.get(wait.key) as Json;
 
     const { progress, files, limits } = this.options;
-    this.reader ??= new LineReader();
-    const { reader } = this;
+    const reader = this.options.reader();
     const line: Line = {
       say: (lines) => printLines(process.stderr, lines),
       read: (prompt) => reader.read(prompt, signal),
@@ -79,11 +82,11 @@ export class Interviewer {
     try {
       return await (wait.kind === "event" ? this.askForEvent(line, wait) : this.ask(line, wait));
     } catch (error) {
-      if (signal.aborted) line.say([`No longer waiting for ${wanted}.`]);
+      if (signal.aborted && signal.reason !== POSTPONED) line.say([`No longer waiting for ${wanted}.`]);
       if (!(error instanceof EndOfInput)) throw error;
       return this.giveUp(wanted, signal);
     } finally {
-      progress.release();
+      if (reader.isTerminal) progress.release();
     }
   }
 

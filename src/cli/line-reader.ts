@@ -4,6 +4,9 @@ import { printable } from "./terminal.js";
 /** Standard input has no more lines. */
 export class EndOfInput extends Error {}
 
+/** Gives the words that could stand at the end of a line, and the part of it that they would replace. */
+export type Completer = (line: string) => [words: string[], typed: string];
+
 /** Reads standard input a line at a time, from a person or a pipe. Prompts go to standard error. */
 export class LineReader {
   /** Whether the line is being edited on the screen, where other output would garble it. */
@@ -14,9 +17,15 @@ export class LineReader {
   private isClosed = process.stdin.readableEnded;
   private wake: (() => void) | undefined;
 
-  constructor() {
+  constructor(completer?: Completer) {
     const { isTerminal: terminal } = this;
-    this.reader = createInterface({ input: process.stdin, output: process.stderr, terminal, crlfDelay: Infinity });
+    this.reader = createInterface({
+      input: process.stdin,
+      output: process.stderr,
+      terminal,
+      completer,
+      crlfDelay: Infinity,
+    });
     this.reader.on("line", (line) => {
       this.lines.push(line);
       // A pipe may never end, as that of `yes` doesn't.

@@ -16,6 +16,7 @@ interface Tally {
   name: string;
   begun: number;
   ended: number;
+  reused: number;
   byStatus: Map<NodeRunStatus, number>;
 }
 
@@ -27,26 +28,34 @@ function formatCount(count: number): string {
   return count.toLocaleString("en-US");
 }
 
-function formatRounds(iteration: Iteration): string {
+export function formatRounds(iteration: Iteration): string {
   return iteration.map((index) => `[${index}]`).join("");
 }
 
-function describeOutcome({ status, skipReason, attempts, durationMs, error }: NodeRun): string {
+function describeOutcome({ status, origin, skipReason, attempts, durationMs, error }: NodeRun): string {
   if (status === "SKIPPED") return `skipped (${skipReason})`;
   const tries = attempts > 1 ? ` and ${attempts} attempts` : "";
   const reason = error ? `: ${error.code}: ${error.message}` : "";
+  if (origin !== "EXECUTED") return `${status.toLowerCase()} (${origin.toLowerCase()})${reason}`;
   return `${status.toLowerCase()} in ${formatDuration(durationMs ?? 0)}${tries}${reason}`;
 }
 
-function describeTally({ ended, byStatus }: Tally): string {
+function describeTally({ ended, reused, byStatus }: Tally): string {
   const counts = [...byStatus].map(([status, count]) => `${formatCount(count)} ${status.toLowerCase()}`);
-  return `${formatCount(ended)} runs in all: ${counts.join(", ")}`;
+  return `${formatCount(ended)} runs in all: ${counts.join(", ")}${reused > 0 ? ` (${formatCount(reused)} reused)` : ""}`;
+}
+
+export function describeEnd({ status, error }: Ended, tookMs?: number): string {
+  const where = error?.nodeId ? ` at node ${quote(error.nodeId)}${formatRounds(error.iteration ?? [])}` : "";
+  const reason = error ? `: ${error.code}: ${error.message}` : ".";
+  const took = tookMs === undefined ? "" : ` after ${formatDuration(tookMs)}`;
+  return `The run ${status === "STOPPED" ? "was stopped" : status.toLowerCase()}${where}${took}${reason}`;
 }
 
 /** Tells of a run on standard error: a line when a node ends, and one before for a node that takes a while. */
 export class Progress {
   private width: number;
-  private readonly startedAt = performance.now();
+  private startedAt = performance.now();
   private countedAt = this.startedAt;
   private lines: string[] = [];
   private readonly running = new Set<string>();
@@ -54,7 +63,7 @@ export class Progress {
   /** Those that have had runs without a line since the last count. */
   private readonly uncounted = new Set<Tally>();
   private isScheduled = false;
-  private isHeld = false;
+  private holds = 0;
 
   constructor(
     { nodes }: Plan,
@@ -82,27 +91,35 @@ export class Progress {
     this.isScheduled = true;
   }
 
-  /** Keeps lines back while a person types. */
+  /** Keeps lines back while a person types, until `release`. */
   hold(): void {
     this.flush();
-    this.isHeld = true;
+    this.holds++;
   }
 
   release(): void {
-    this.isHeld = false;
+    this.holds--;
+    this.flush();
+  }
+
+  /** Times what follows from now on. */
+  begin(): void {
+    this.startedAt = performance.now();
+    this.countedAt = this.startedAt;
+  }
+
+  /** Gives the totals of the nodes that ran many times, and counts afresh. */
+  sumUp(): void {
+    for (const tally of this.tallies.values()) if (tally.ended > SHOWN_RUNS) this.add(tally.name, describeTally(tally));
+    this.tallies.clear();
+    this.uncounted.clear();
     this.flush();
   }
 
   /** `cause` stands in for the last line, where the command itself stopped the run. */
-  end({ status, error }: Ended, cause?: string): void {
-    for (const tally of this.tallies.values()) if (tally.ended > SHOWN_RUNS) this.add(tally.name, describeTally(tally));
-    this.uncounted.clear();
-    const where = error?.nodeId ? ` at node ${quote(error.nodeId)}${formatRounds(error.iteration ?? [])}` : "";
-    const reason = error ? `: ${error.code}: ${error.message}` : ".";
-    const took = formatDuration(performance.now() - this.startedAt);
-    const outcome = status === "STOPPED" ? "was stopped" : status.toLowerCase();
-    this.lines.push(cause ?? `The run ${outcome}${where} after ${took}${reason}`);
-    this.release();
+  end(ended: Ended, cause?: string): void {
+    this.sumUp();
+    printLines(process.stderr, [cause ?? describeEnd(ended, performance.now() - this.startedAt)]);
   }
 
   private tallyOf(plan: Plan, nodeId: string): Tally {
@@ -111,6 +128,7 @@ export class Progress {
       name: this.labelOf(plan, nodeId),
       begun: 0,
       ended: 0,
+      reused: 0,
       byStatus: new Map(),
     };
     this.tallies.set(node, tally);
@@ -121,6 +139,7 @@ export class Progress {
     const alike = (tally.byStatus.get(run.status) ?? 0) + 1;
     tally.byStatus.set(run.status, alike);
     tally.ended++;
+    if (run.origin === "REUSED") tally.reused++;
     this.running.delete(label);
     if (tally.ended > SHOWN_RUNS && (run.status !== "FAILED" || alike > SHOWN_FAILURES)) {
       this.uncounted.add(tally);
@@ -147,7 +166,7 @@ export class Progress {
 
   private flush(): void {
     this.isScheduled = false;
-    if (this.isHeld) return;
+    if (this.holds > 0) return;
     for (const label of this.running) this.add(label, "running");
     this.addCounts();
     printLines(process.stderr, this.lines);

@@ -12,6 +12,17 @@ function watchNpmShell(onGone: () => void): void {
   setInterval(() => process.ppid !== firstParent && onGone(), PARENT_POLL_MS).unref();
 }
 
+/** For a command that outlives a Ctrl-C. SIGTERM still ends it. */
+export function watchInterrupts({ interrupt, terminate }: { interrupt(): void; terminate(): void }): void {
+  let lastAt = -Infinity;
+  process.on("SIGTERM", terminate).on("SIGINT", () => {
+    if (performance.now() - lastAt <= ECHO_MS) return;
+    lastAt = performance.now();
+    interrupt();
+  });
+  watchNpmShell(terminate);
+}
+
 /** Aborts at the first SIGINT or SIGTERM. A second one ends the process at once. */
 export function watchSignals(): AbortSignal {
   const controller = new AbortController();

@@ -20,6 +20,7 @@ import { openRunner } from "../run/open-runner.js";
 import type { Runner } from "../run/runner.js";
 import type { ChildRequest, NodeServices } from "../run/surroundings.js";
 import { RateLimiter } from "../services/rate-limiter.js";
+import type { ChildJournals } from "./child-journals.js";
 import { memorySlots } from "./memory-stores.js";
 
 export interface LocalWorkflow {
@@ -37,6 +38,8 @@ export interface LocalOptions {
   obtain(wait: Question | AwaitedEvent, signal: AbortSignal): Promise<Json>;
   /** `depth` is 0 for the run that was asked for, and counts the sub-workflows below it. */
   onEvent(event: ExecutionEvent, plan: Plan, depth: number): void;
+  /** Only where a run may step back. */
+  childJournals?: ChildJournals;
 }
 
 /** How a run begins, beside its input. */
@@ -118,7 +121,7 @@ export class LocalRuns {
 
   /** Throws at once if the input is wrong. */
   run(workflow: LocalWorkflow, input: Json, { signal, ...options }: RunOptions = {}): Promise<Ended> {
-    const { ended, stop } = this.start(workflow, input, options, null);
+    const { ended, stop } = this.start(workflow, input, options);
     if (signal?.aborted) stop();
     signal?.addEventListener("abort", stop);
     return ended;
@@ -150,9 +153,10 @@ export class LocalRuns {
     return runner;
   }
 
-  private async startChild({ workflowId, input, trigger, parent }: ChildRequest): Promise<LocalRun> {
+  private async startChild(request: ChildRequest): Promise<LocalRun> {
+    const { workflowId, input, trigger, parent } = request;
     checkChildDepth(parent, this.options.limits);
-    const child = this.start(await this.options.findWorkflow(workflowId), input, { trigger }, parent);
+    const child = this.start(await this.options.findWorkflow(workflowId), input, { trigger }, request);
     this.children.set(child.id, child);
     return child;
   }
@@ -175,15 +179,19 @@ export class LocalRuns {
     }
   }
 
-  private start({ plan, secrets }: LocalWorkflow, input: Json, options: StartOptions, parent: Parent | null): LocalRun {
+  private start({ plan, secrets }: LocalWorkflow, input: Json, options: StartOptions, child?: ChildRequest): LocalRun {
     checkInput(plan, input, this.options.limits, options.runsStart);
     const state = this.newState(plan, "MANUAL");
     state.past = options.recall?.(state);
+    const keep = child && this.options.childJournals?.adopt(state, child.basis);
     let stop = (): void => {};
 
     const ended = new Promise<Ended>((resolve, reject) => {
-      const onCommitted = (): void => state.ended && resolve(state.ended);
-      const runner = this.open(state, secrets, { onCommitted, onRefused: reject }, parent);
+      const onCommitted = (records: readonly JournalRecord[]): void => {
+        keep?.(records);
+        if (state.ended) resolve(state.ended);
+      };
+      const runner = this.open(state, secrets, { onCommitted, onRefused: reject }, child?.parent);
       stop = (): void => {
         runner.stop();
         runner.drive();
