@@ -53,7 +53,7 @@ export function complete(line: string, sources: CompletionSources): Completion {
     return place === undefined ? among(COMMAND_NAMES, word) : among(sources.session.state.plan.nodesById.keys(), place);
   }
   if (name === "print") return completeName(sources.inspector, argument, place);
-  const [, nodeId, condition] = (name === "break" && /^(\S+)\s+if\s(.*)$/.exec(argument)) || [];
+  const [, nodeId, condition] = (name === "break" && /^(.*?\S)\s+if\s(.*)$/.exec(argument)) || [];
   if (condition !== undefined) return completeName(sources.inspector, condition, nodeId);
   return among(argumentsOf(name, sources), argument);
 }

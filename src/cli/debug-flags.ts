@@ -18,7 +18,7 @@ export interface DebugFlags extends RunFlags {
 
 /** Reads and checks `NODE [if CONDITION]`. */
 export function readBreakpoint(plan: Plan, text: string): NamedBreakpoint {
-  const [, nodeId, condition] = /^(\S+)(?:\s+if\s+(.+))?$/s.exec(text.trim()) ?? [];
+  const [, nodeId, condition] = /^(.*?\S)(?:\s+if\s+(.+))?$/s.exec(text.trim()) ?? [];
   if (nodeId === undefined) {
     throw new StepgraphError("BAD_USER_INPUT", `Write a breakpoint as NODE or NODE if CONDITION, not ${quote(text)}.`);
   }

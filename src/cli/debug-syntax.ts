@@ -43,10 +43,10 @@ export function misuse(name: CommandName): StepgraphError {
   return new StepgraphError("BAD_USER_INPUT", `Write it as: ${name} ${COMMANDS[name].takes}`.trimEnd());
 }
 
-/** Takes a line apart, whatever is in it. */
+/** Takes a line apart, whatever is in it. After `@`, an id with a space is in quotes. */
 export function splitCommand(line: string): { word: string; place: string | undefined; argument: string } {
-  const [, word = "", place, argument = ""] = /^\s*([^\s@]*)(?:@(\S*))?\s*(.*)$/s.exec(line) ?? [];
-  return { word, place, argument };
+  const [, word = "", place, argument = ""] = /^\s*([^\s@]*)(?:@("[^"]*"\S*|\S*))?\s*(.*)$/s.exec(line) ?? [];
+  return { word, place: place?.replace(/^"([^"]*)"/, "$1"), argument };
 }
 
 export function readCommand(line: string): DebugCommand {

@@ -4,6 +4,7 @@ import type { Ended } from "../engine/records.js";
 import type { NamedBreakpoint } from "../engine/stepping.js";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import type { AwaitedEvent, Question } from "../graph/wait.js";
+import type { ExecutionEvent } from "../runtime/history/events.js";
 import { ChildJournals } from "../runtime/local/child-journals.js";
 import { LocalRuns, type LocalWorkflow } from "../runtime/local/local-runs.js";
 import { LocalSession } from "../runtime/local/local-session.js";
@@ -50,11 +51,7 @@ export class DebugTerminal {
     const runs = new LocalRuns({
       ...options,
       obtain: (wait, signal) => this.obtain(wait, signal),
-      onEvent(event, plan, depth) {
-        // Each step back would list all the nodes that were still to come.
-        const isLeftOver = event.type === "NodeExecuteAfter" && event.nodeRun.skipReason === "EXECUTION_ENDED";
-        if (!isLeftOver) options.onEvent(event, plan, depth);
-      },
+      onEvent: (event, plan, depth) => this.isNoise(event) || options.onEvent(event, plan, depth),
       childJournals: new ChildJournals(),
     });
     const session = new LocalSession({ runs, workflow, limits });
@@ -156,6 +153,13 @@ export class DebugTerminal {
         if (error !== POSTPONED) throw error;
       }
     }
+  }
+
+  /** Each step back would else list the nodes that it cuts off, and all that were still to come. */
+  private isNoise(event: ExecutionEvent): boolean {
+    if (event.type !== "NodeExecuteAfter") return false;
+    const isUndone = event.status === "STOPPED" && this.session.state.aborted?.reason === "steppedBack";
+    return isUndone || event.nodeRun.skipReason === "EXECUTION_ENDED";
   }
 
   private interrupt(): void {

@@ -1,8 +1,7 @@
-import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { chain, end, fail, fan, graph, node, wait } from "../support/graph.js";
-import { CLI, stepgraph, until } from "../support/server-process.js";
+import { stepgraph } from "../support/server-process.js";
+import { converse, lacksScript, onTerminal } from "./conversation.js";
 import { project } from "./files.js";
 
 const choose = (prompt: string, more = {}, options = {}) =>
@@ -126,38 +125,21 @@ test.for([
   ]);
 });
 
-/** A command whose standard input stays open. */
-function converse(program: string, args: string[]) {
-  const child = spawn(program, args, { cwd, env: { PATH: process.env.PATH, TERM: "xterm" } });
-  onTestFinished(() => void child.kill("SIGKILL"));
-  let screen = "";
-  for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (screen += text));
-  return {
-    type: (text: string) => child.stdin.write(text),
-    shows: (pattern: RegExp) => until(() => pattern.test(screen)),
-    exited: once(child, "close").then(([code]) => ({ code, screen })),
-  };
-}
-
 test("a question that expires is withdrawn, and the next line answers the next one", async () => {
-  const run = converse(process.execPath, [CLI, "run", "expiring.json"]);
+  const run = converse(["run", "expiring.json"], { cwd });
   await run.shows(/No longer waiting for an answer to first.*Slow\?/s);
   run.type("2\n");
   expect(await run.exited).toEqual({ code: 0, screen: expect.stringContaining('{"choice":"Reject"}') });
 });
 
 test("a failure elsewhere ends the run while a question is open", async () => {
-  const { code, screen } = await converse(process.execPath, [CLI, "run", "doomed.json"]).exited;
+  const { code, screen } = await converse(["run", "doomed.json"], { cwd }).exited;
   expect(code).toBe(1);
   expect(screen).toMatch(/The run failed at node "no".*\n$/);
 });
 
-const lacksScript = !spawnSync("script", ["--version"], { encoding: "utf8" }).stdout?.includes("util-linux");
-const onTerminal = (file: string) =>
-  converse("script", ["-qec", `exec "${process.execPath}" "${CLI}" run ${file}`, "/dev/null"]);
-
 test.skipIf(lacksScript)("on a terminal, what was typed for an expired question does not go to the next", async () => {
-  const run = onTerminal("expiring.json");
+  const run = onTerminal(["run", "expiring.json"], { cwd });
   await run.shows(/Quick\?.*> /s);
   run.type("Appr");
   await run.shows(/Slow\?.*> /s);
@@ -171,7 +153,7 @@ test.skipIf(lacksScript).for([
   ["Ctrl-C", "\u0003", "The run was stopped"],
   ["Ctrl-D", "\u0004", "standard input is closed"],
 ])("on a terminal, %s at a question stops the run", async ([, key, message]) => {
-  const run = onTerminal("choice.json");
+  const run = onTerminal(["run", "choice.json"], { cwd });
   await run.shows(/> /);
   run.type(key);
   expect(await run.exited).toEqual({ code: 1, screen: expect.stringContaining(message) });
