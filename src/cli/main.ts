@@ -2,11 +2,14 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { StepgraphError } from "../errors/stepgraph-error.js";
+import type { DebugFlags } from "./debug-flags.js";
 import { EXIT, exitCodeOf } from "./exit-code.js";
 import type { FileFlag } from "./input-files.js";
-import type { RunFlags } from "./run.js";
+import type { RunFlags } from "./run-setup.js";
 import type { ServeFlags } from "./serve.js";
 import { exit, printableLines, printLines, watchOutput } from "./terminal.js";
+import type { TestFlags } from "./test.js";
+import type { ExportFlags } from "./test-export.js";
 import type { ValidateFlags } from "./validate.js";
 
 const { version, description } = createRequire(import.meta.url)("../../package.json") as Record<string, string>;
@@ -51,7 +54,7 @@ program
   .option("--load <path>", "a workflow file, or a folder of them, to publish; repeatable", collect)
   .action(async (flags: ServeFlags) => exit(await (await import("./serve.js")).serve(flags)));
 
-program
+const runCommand = program
   .command("run")
   .description("run a workflow file once, and print its output as JSON")
   .argument("<file>", "the workflow")
@@ -63,6 +66,16 @@ program
   .option("--data <folder>", "where $secrets are read from, without DATABASE_URL (default: .stepgraph)")
   .action(async (file: string, flags: RunFlags) => exit(await (await import("./run.js")).run(file, flags)));
 
+const debugCommand = program
+  .command("debug")
+  .description("step through a workflow file in the terminal")
+  .argument("<file>", "the workflow")
+  .option("--break <node>", 'a node to pause before, as "NODE" or "NODE if CONDITION"; repeatable', collect)
+  .option("--pin <node=json>", "an output that stands in for a node; repeatable", collect)
+  .option("--entry <node>", "the node to begin at")
+  .action(async (file: string, flags: DebugFlags) => exit(await (await import("./debug.js")).debug(file, flags)));
+for (const option of runCommand.options) debugCommand.addOption(option);
+
 program
   .command("validate")
   .description("report every problem of workflow files")
@@ -71,6 +84,26 @@ program
   .action(async (files: string[], flags: ValidateFlags) =>
     exit(await (await import("./validate.js")).validate(files, flags)),
   );
+
+program
+  .command("export")
+  .description("get an execution from a running server as a recorded test, without secrets")
+  .argument("<execution>", "the execution's id")
+  .option("--out <file>", "where it is written, best as NAME.recording.json (default: standard output)")
+  .option("--server <url>", "the server", "http://127.0.0.1:4000")
+  .option("--data <folder>", "where the key is read from, without STEPGRAPH_ADMIN_KEY (default: .stepgraph)")
+  .action(async (id: string, flags: ExportFlags) =>
+    exit(await (await import("./test-export.js")).exportExecution(id, flags)),
+  );
+
+program
+  .command("test")
+  .description("replay recorded tests against the current workflows, offline")
+  .argument("<paths...>", "recordings, or folders of them")
+  .option("--workflow <path>", "the workflow, or a folder of them (default: the recording's folder, or the one above)")
+  .addOption(nodesOption)
+  .option("--junit <file>", "where a JUnit XML report is written")
+  .action(async (paths: string[], flags: TestFlags) => exit(await (await import("./test.js")).test(paths, flags)));
 
 watchOutput();
 try {

@@ -104,7 +104,7 @@ test("a conditional breakpoint pauses in its round, from where earlier rounds ca
 });
 
 test("a step back inside a loop says only where it leads", async () => {
-  const { replies } = await debug(["rounds.json", "--break", "twice if $item > 6"], "c", "s", "u");
+  const { replies } = await debug(["rounds.json", "--break", "twice if $item > 6"], "c", "s", "u", "q");
   expect(replies[2]).toBe("Stepped back.\nPaused at the breakpoint on twice[2].\nNext: twice[2]");
 });
 
