@@ -1,3 +1,4 @@
+import type { TestOptions, TestResult } from "./library/recordings.js";
 import type { Stepgraph, StepgraphOptions } from "./library/stepgraph.js";
 
 export { z } from "zod";
@@ -16,6 +17,7 @@ export {
   listField,
   type NodeContext,
   type NodePorts,
+  type NodeReads,
   type NodeType,
   type OutputField,
 } from "./graph/node-type.js";
@@ -28,27 +30,40 @@ export type {
   Wait,
 } from "./graph/wait.js";
 export type { ConversationCalls } from "./library/conversations.js";
-export type { DebugCalls, StepOptions } from "./library/debug.js";
+export type { Breakpoint, DebugCalls, MoveOptions, SessionOptions, StepOptions } from "./library/debug.js";
 export {
   InvalidDocumentError,
   type WorkflowDocument,
   type WorkflowEdge,
   type WorkflowNode,
 } from "./library/documents.js";
-export type { EventOptions, ExecutionCalls, ListOptions, NodeRunOptions, StartOptions } from "./library/executions.js";
+export type { EventOptions, ExecutionCalls, ListOptions, NodeRunOptions, RetryOptions, StartOptions } from "./library/executions.js";
 export type { FileCalls } from "./library/files.js";
+export type { EarlierResult, Forecast, ForecastCalls, ForecastOptions, NodeForecast } from "./library/forecasts.js";
+export type { PinCalls, PinOptions } from "./library/pins.js";
 export type { ExpressionPreview, ExpressionScope, PreviewCalls, PreviewOptions } from "./library/previews.js";
 export type { AnswerOptions, QuestionCalls } from "./library/questions.js";
+export type { RecordingCalls, TestOptions, TestResult } from "./library/recordings.js";
 export type * from "./library/results.js";
 export type { SecretCalls } from "./library/secrets.js";
 export type { SaveOptions, WorkflowCalls } from "./library/workflows.js";
 export type { EdgeState } from "./runtime/history/history.js";
 export type { NodeRunStatus } from "./runtime/history/node-run.js";
 export type { Log } from "./runtime/log.js";
+export type { TestDifference } from "./runtime/recorded/judge.js";
 export type { Handler } from "./server/handler.js";
 export type { Json, JsonObject } from "./values/json.js";
 export type { Limits } from "./values/limits.js";
 export type { Stepgraph, StepgraphOptions };
+
+/** Replays a recording against a workflow, offline. Each is a file's text, or its parsed content. */
+export async function testRecording(
+  recording: string | object,
+  workflow: string | object,
+  options: TestOptions = {},
+): Promise<TestResult> {
+  return (await import("./library/recordings.js")).runRecordedTest(recording, workflow, options);
+}
 
 /** Opens the database, and goes on with the executions that an earlier process left unfinished. */
 export async function createStepgraph(options: StepgraphOptions = {}): Promise<Stepgraph> {

@@ -11,9 +11,12 @@ import { type ConversationCalls, conversationCalls } from "./conversations.js";
 import { type DebugCalls, debugCalls } from "./debug.js";
 import { type ExecutionCalls, executionCalls } from "./executions.js";
 import { type FileCalls, fileCalls } from "./files.js";
+import { type ForecastCalls, forecastCalls } from "./forecasts.js";
 import { openInstance } from "./instance.js";
+import { type PinCalls, pinCalls } from "./pins.js";
 import { type PreviewCalls, previewCalls } from "./previews.js";
 import { type QuestionCalls, questionCalls } from "./questions.js";
+import { type RecordingCalls, recordingCalls } from "./recordings.js";
 import { type SecretCalls, secretCalls } from "./secrets.js";
 import { checkSettings, type GivenSettings } from "./settings.js";
 import { type WorkflowCalls, workflowCalls } from "./workflows.js";
@@ -33,7 +36,10 @@ export interface Stepgraph {
   conversations: ConversationCalls;
   files: FileCalls;
   debug: DebugCalls;
+  pins: PinCalls;
   previews: PreviewCalls;
+  forecasts: ForecastCalls;
+  recordings: RecordingCalls;
   secrets: SecretCalls;
   /** Gives a payload to every `wait_event` node that waits for the key, now or later. False for a repeat. */
   sendEvent(key: string, payload?: unknown): Promise<boolean>;
@@ -89,7 +95,10 @@ export async function openStepgraph(options: StepgraphOptions): Promise<Stepgrap
     conversations: conversationCalls(access),
     files: fileCalls(access),
     debug: debugCalls(access),
+    pins: pinCalls(access),
     previews: previewCalls(access),
+    forecasts: forecastCalls(access),
+    recordings: recordingCalls(access),
     secrets: secretCalls(access),
     sendEvent: (key, payload) =>
       access.call(({ events }) =>

@@ -126,7 +126,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
   const questions = new Questions(store.waits, executions, residents, limits);
   const shared = { workflows, versions, executions, history, secrets, events, questions };
   const inner = { ...shared, store, hub, starter };
-  const debugging = createDebugging({ ...inner, residents, pasts, pins, briefings, limits });
+  const debugging = createDebugging({ ...inner, conversations, residents, pasts, pins, briefings, limits });
   const triggers: Triggers = createTriggers({ ...inner, ...debugging, http }, options);
   const ping = database.prepare(sql`select 'ready'::text`);
 

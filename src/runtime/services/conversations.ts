@@ -19,7 +19,7 @@ export interface Conversation extends ConversationRef {
   updatedAt: Date;
 }
 
-function pick(variables: JsonObject, names: string[]): JsonObject {
+export function pick(variables: JsonObject, names: string[]): JsonObject {
   return Object.fromEntries(Object.entries(variables).filter(([name]) => names.includes(name)));
 }
 

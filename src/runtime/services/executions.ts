@@ -9,7 +9,7 @@ import type { Hub } from "../hub.js";
 import type { Residents } from "../residents.js";
 import { type ExecutionFilter, listExecutions } from "./execution-lists.js";
 import type { Page } from "./page.js";
-import type { Started, Starter } from "./starter.js";
+import type { Start, Started, Starter } from "./starter.js";
 
 export const API_TRIGGER: Json = { type: "api" };
 
@@ -38,6 +38,19 @@ export interface RetryRequest {
 
 export function checkWaitMs(waitMs: number): void {
   if (!(waitMs >= 0)) throw new StepgraphError("BAD_USER_INPUT", "`waitMs` must be 0 or more.");
+}
+
+export function toStart(tenant: string, request: StartRequest): Start {
+  const { workflowId, input, destinationNodeId, reuseExecutionId, idempotencyKey, conversationId } = request;
+  const { mode = "PRODUCTION", trigger = API_TRIGGER } = request;
+  if (mode === "DEBUG") {
+    throw new StepgraphError("BAD_USER_INPUT", "A DEBUG execution needs a session. Use startDebugSession.");
+  }
+  if (mode !== "MANUAL" && (destinationNodeId ?? reuseExecutionId) !== undefined) {
+    throw new StepgraphError("BAD_USER_INPUT", "`destinationNodeId` and `reuseExecutionId` need the mode MANUAL.");
+  }
+  const basis = reuseExecutionId === undefined ? undefined : ({ kind: "REUSE", id: reuseExecutionId } as const);
+  return { tenant, workflowId, mode, input, trigger, idempotencyKey, conversationId, destinationNodeId, basis };
 }
 
 /** Nothing more will happen unless someone asks for it. */
@@ -70,47 +83,26 @@ export class Executions {
   }
 
   async start(tenant: string, request: StartRequest): Promise<Execution> {
-    const {
-      workflowId,
-      input,
-      destinationNodeId,
-      reuseExecutionId,
-      mode = "PRODUCTION",
-      waitMs = 0,
-      idempotencyKey,
-      conversationId,
-      trigger = API_TRIGGER,
-    } = request;
-    if (mode === "DEBUG") {
-      throw new StepgraphError("BAD_USER_INPUT", "A DEBUG execution needs a session. Use startDebugSession.");
-    }
-    if (mode !== "MANUAL" && (destinationNodeId ?? reuseExecutionId) !== undefined) {
-      throw new StepgraphError("BAD_USER_INPUT", "`destinationNodeId` and `reuseExecutionId` need the mode MANUAL.");
-    }
+    const { waitMs = 0 } = request;
+    const start = toStart(tenant, request);
     checkWaitMs(waitMs);
-    const started = await this.starter.start({
-      tenant,
-      workflowId,
-      mode,
-      input,
-      trigger,
-      idempotencyKey,
-      conversationId,
-      destinationNodeId,
-      basis: reuseExecutionId === undefined ? undefined : { kind: "REUSE", id: reuseExecutionId },
-    });
-    return this.settle(started, waitMs);
+    return this.settle(await this.starter.start(start), waitMs);
   }
 
   /** A new execution that keeps what succeeded and runs the rest. Asking again for the same version finds it. */
-  async retry(ref: Ref, { version: wanted, waitMs = 0 }: RetryRequest = {}): Promise<Execution> {
+  async retry(ref: Ref, { version, waitMs = 0 }: RetryRequest = {}): Promise<Execution> {
     checkWaitMs(waitMs);
+    return this.settle(await this.starter.start(await this.toRetry(ref, version)), waitMs);
+  }
+
+  /** The start that retries an execution, by default on its own version. */
+  async toRetry(ref: Ref, wanted?: number): Promise<Start> {
     const { tenant, id, workflowId, mode, status, conversationId, version: own } = await this.get(ref);
     if (!hasEnded(status)) {
       throw new StepgraphError("CONFLICT", `The execution is still ${status}. Stop it, or wait for its end.`);
     }
     const version = wanted ?? own;
-    const started = await this.starter.start({
+    return {
       tenant,
       workflowId,
       version,
@@ -120,8 +112,7 @@ export class Executions {
       conversationId: conversationId ?? undefined,
       basis: { kind: "RETRY", id },
       idempotencyKey: `retry of ${id} on version ${version}`,
-    });
-    return this.settle(started, waitMs);
+    };
   }
 
   /** Aborts the calls in flight and answers once it is STOPPED. One that has ended is answered as it is. */

@@ -9,7 +9,7 @@ import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { Fenced } from "../commit/group-commit.js";
 import type { Briefings, Course } from "../debug/briefings.js";
-import { isDuplicateKey, type Residents } from "../residents.js";
+import { isDuplicateKey, type NewExecution, type Residents } from "../residents.js";
 import { checkChildDepth } from "../run/child.js";
 import type { Secrets } from "./secrets.js";
 import type { Version, Versions } from "./versions.js";
@@ -40,6 +40,9 @@ export interface Started {
   /** False where the execution was there already, so that it may have moved on since this snapshot. */
   isNew: boolean;
 }
+
+/** What a start that nothing speaks against begins with. */
+export type Prepared = Pick<NewExecution, "workflowId" | "version" | "plan" | "input" | "trigger" | "briefing">;
 
 export interface StarterOptions {
   store: ExecutionStore;
@@ -103,24 +106,28 @@ export class Starter {
     }
   }
 
+  /** All that a start does before anything is stored. `earlier` is the execution that its idempotency key finds. */
+  async rehearse(start: Start): Promise<{ prepared: Prepared; earlier: Execution | undefined }> {
+    const { store, workflows, limits } = this.options;
+    const { tenant, idempotencyKey: key } = start;
+    checkStart(start, limits);
+    const workflow = await workflows.getByIdOrKey(tenant, start.workflowId);
+    const earlier =
+      key === undefined ? undefined : await store.findByIdempotencyKey(tenant, workflow.id, digestOf(key));
+    return { prepared: await this.prepare(workflow, start), earlier };
+  }
+
   private async launch(id: string, workflow: Workflow, start: Start, idempotencyKey?: string): Promise<Execution> {
-    const { secrets, residents, briefings, limits } = this.options;
+    const { secrets, residents } = this.options;
     const { tenant, mode, conversationId = null, parent = null } = start;
-    if (start.revision !== undefined && start.revision !== workflow.revision) throw new WorkflowChanged();
-    const version = await this.versionFor(workflow, start);
-    assertRunnable(version);
-    const { plan } = version;
-    start.check?.(plan);
-    const briefing = mode !== "PRODUCTION" || start.basis ? await briefings.make(workflow, plan, start) : undefined;
-    const { input = null, trigger } = briefing ?? start;
-    checkInput(plan, input, limits, briefing?.runsStart);
+    const { workflowId, version, plan, input, trigger, briefing } = await this.prepare(workflow, start);
     return residents.launch({
       id,
       tenant,
-      workflowId: workflow.id,
+      workflowId,
       conversationId,
       parent,
-      version: version.number,
+      version,
       mode,
       plan,
       secrets: await secrets.readFor(tenant, plan),
@@ -129,6 +136,20 @@ export class Starter {
       trigger,
       briefing,
     });
+  }
+
+  private async prepare(workflow: Workflow, start: Start): Promise<Prepared> {
+    const { briefings, limits } = this.options;
+    if (start.revision !== undefined && start.revision !== workflow.revision) throw new WorkflowChanged();
+    const version = await this.versionFor(workflow, start);
+    assertRunnable(version);
+    const { plan } = version;
+    start.check?.(plan);
+    const isBriefed = start.mode !== "PRODUCTION" || start.basis;
+    const briefing = isBriefed ? await briefings.make(workflow, plan, start) : undefined;
+    const { input = null, trigger } = briefing ?? start;
+    checkInput(plan, input, limits, briefing?.runsStart);
+    return { workflowId: workflow.id, version: version.number, plan, input, trigger, briefing };
   }
 
   private versionFor({ tenant, id, latestVersion, publishedVersion }: Workflow, start: Start): Promise<Version> {
