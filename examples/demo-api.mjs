@@ -1,4 +1,4 @@
-// Stands in for the services that nightly.json and pages.json call: node examples/demo-api.mjs [PORT]
+// Stands in for the services that nightly.json, pages.json and leads.json call: node examples/demo-api.mjs [PORT]
 import { randomUUID } from "node:crypto";
 import { createServer } from "node:http";
 import { json } from "node:stream/consumers";
@@ -7,11 +7,19 @@ const CLIENT = `Basic ${btoa("demo:demo-secret")}`;
 const TOKEN = randomUUID();
 const PAGE_SIZE = 10;
 const CUSTOMERS = Array.from({ length: 25 }, (_, index) => ({ id: index + 1, email: `c${index + 1}@example.com` }));
+const LEADS = Array.from({ length: 5000 }, (_, index) => ({
+  email: `lead${index}@example.com`,
+  ...(index !== 4211 && { company: `Company ${index}` }),
+}));
+let scored = 0;
 
 async function answer(request) {
   const { pathname, searchParams } = new URL(request.url, "http://localhost");
   const { authorization } = request.headers;
+  if (pathname === "/leads") return [200, LEADS];
+  if (pathname === "/bill") return [200, { scored }];
   if (pathname === "/score") {
+    scored++;
     const { email } = await json(request);
     return [200, { score: /^[^@\s]+@[^@\s.]+\.\S+$/.test(email) ? 0.95 : 0.4 }];
   }

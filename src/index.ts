@@ -37,7 +37,14 @@ export {
   type WorkflowEdge,
   type WorkflowNode,
 } from "./library/documents.js";
-export type { EventOptions, ExecutionCalls, ListOptions, NodeRunOptions, RetryOptions, StartOptions } from "./library/executions.js";
+export type {
+  EventOptions,
+  ExecutionCalls,
+  ListOptions,
+  NodeRunOptions,
+  RetryOptions,
+  StartOptions,
+} from "./library/executions.js";
 export type { FileCalls } from "./library/files.js";
 export type { EarlierResult, Forecast, ForecastCalls, ForecastOptions, NodeForecast } from "./library/forecasts.js";
 export type { PinCalls, PinOptions } from "./library/pins.js";

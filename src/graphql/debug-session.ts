@@ -62,13 +62,13 @@ export const SessionType = builder.objectRef<DebugSession>("DebugSession").imple
     nextNodes: t.field({
       description: "What the next step will run; empty during a step, and once the session has ended.",
       type: [PositionType],
-      resolve: async ({ execution }, _, { runtime }) => (await runtime.pauses.of(execution))?.nextNodes ?? [],
+      resolve: async ({ execution }, _, { runtime }) => (await runtime.history.pause(execution))?.nextNodes ?? [],
     }),
     pause: t.field({
       description: "Null where `nextNodes` is empty.",
       type: PauseType,
       nullable: true,
-      resolve: ({ execution }, _, { runtime }) => runtime.pauses.of(execution),
+      resolve: ({ execution }, _, { runtime }) => runtime.history.pause(execution),
     }),
     breakpoints: t.field({
       description: "In the order in which they were given.",

@@ -26,6 +26,16 @@ export interface StartOptions {
   idempotencyKey?: string;
   /** Runs of one workflow with the same id go one at a time, and share its conversation variables. */
   conversationId?: string;
+  /** MANUAL only: run no further than this node, and give its output. */
+  destinationNodeId?: string;
+  /** MANUAL only: reuse this execution's results where nothing that they depend on has changed, and its input. */
+  reuseExecutionId?: string;
+}
+
+export interface RetryOptions {
+  /** By default the one that the execution ran. */
+  version?: number;
+  waitMs?: number;
 }
 
 export interface EventOptions {
@@ -66,6 +76,8 @@ export interface ExecutionCalls {
   inspect(id: string): Promise<ExecutionDetails | null>;
   /** Aborts the calls in flight. One that has ended is answered as it is. */
   stop(id: string): Promise<Execution>;
+  /** A new execution that keeps what succeeded and runs the rest. Asking again for the same version finds it. */
+  retry(id: string, options?: RetryOptions): Promise<Execution>;
   /** Newest first. */
   list(options?: ListOptions): AsyncIterable<Execution>;
   /** The executions that its `subworkflow` nodes started, newest first. */
@@ -86,7 +98,10 @@ const startOptions = z.strictObject({
   waitMs: waitMsOption,
   idempotencyKey: z.string().optional(),
   conversationId: z.string().optional(),
+  destinationNodeId: z.string().optional(),
+  reuseExecutionId: z.string().optional(),
 });
+const retryOptions = z.strictObject({ version: z.int32().optional(), waitMs: waitMsOption });
 const timeOption = z
   .union([z.date().transform((date) => date.toISOString()), z.string()], "it must be a valid Date, or text")
   .optional();
@@ -158,6 +173,11 @@ export function executionCalls(access: Access): ExecutionCalls {
 
     stop: (id) =>
       access.call(async ({ executions, history }) => toExecution(await executions.stop(refOf(id)), history)),
+
+    retry: (id, options = {}) =>
+      access.call(async ({ executions, history }) =>
+        toExecution(await executions.retry(refOf(id), checked(retryOptions, options)), history),
+      ),
 
     list: (options = {}) =>
       access.list(

@@ -2,6 +2,7 @@
 
 import type { BasisKind, ExecutionMode, ExecutionStatus, OutputOrigin, SkipReason } from "../engine/records.js";
 import type { Diagnostic } from "../graph/diagnostic.js";
+import type { PauseReason } from "../runtime/debug/pauses.js";
 import type { Aspect } from "../runtime/history/comparison.js";
 import type { EdgeState } from "../runtime/history/history.js";
 import type { NodeRunStatus } from "../runtime/history/node-run.js";
@@ -79,6 +80,8 @@ export interface NodeRun {
   /** The config with templates and wires filled in, secrets masked. */
   input: Json;
   output: Json;
+  /** The ports by which its output went on. */
+  ports: string[];
   /** While it waits for another attempt, why the last one failed. `details` is, for `http`, the reply. */
   error: (ExecutionFailure & { details: Json }) | null;
   logs: string[];
@@ -191,9 +194,21 @@ export type ExecutionEvent =
 
 export interface DebugSession {
   id: string;
+  /** Stepping back swaps it for a fork. */
   execution: Execution;
-  /** What the next step will run. */
-  nextNodes: { nodeId: string; iteration: number[] }[];
+  /** What the next step will run. `isLive` marks a side effect for which no pin or recording stands in. */
+  nextNodes: { nodeId: string; iteration: number[]; isLive: boolean }[];
+  /** Why it is paused; null where `nextNodes` is empty. `problem` is why a breakpoint's condition failed. */
+  pause: { reason: PauseReason; nodeId: string | null; problem: string | null } | null;
+  breakpoints: { nodeId: string; condition: string | null }[];
+}
+
+/** A fixed output that stands in for a node in manual runs and debug sessions. */
+export interface Pin {
+  nodeId: string;
+  output: Json;
+  ports: string[];
+  pinnedAt: Date;
 }
 
 /** No call ever gives a secret's value. */

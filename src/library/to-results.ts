@@ -2,7 +2,6 @@
 
 import type { ExecutionFailure as StoredFailure } from "../engine/records.js";
 import { toJson } from "../nodes/custom.js";
-import type { DebugSession as StoredSession } from "../runtime/debug/sessions.js";
 import type * as compared from "../runtime/history/comparison.js";
 import type * as events from "../runtime/history/events.js";
 import type { History } from "../runtime/history/history.js";
@@ -12,7 +11,6 @@ import type { Execution as StoredExecution } from "../store/executions.js";
 import type { Interaction } from "../store/interaction.js";
 import type { JsonObject } from "../values/json.js";
 import type {
-  DebugSession,
   Execution,
   ExecutionDetails,
   ExecutionEvent,
@@ -102,6 +100,7 @@ export async function toNodeRun(run: StoredNodeRun): Promise<NodeRun> {
     attempts,
     input: toJson(input),
     output: toJson(output),
+    ports: [...run.ports],
     error: error && { ...toFailure(error), details: toJson(details) },
     logs: [...run.logs],
     startedAt: toDate(run.startedAt),
@@ -139,10 +138,4 @@ export async function toEvent(event: events.ExecutionEvent, history: History): P
     case "ExecutionFinished":
       return { ...event, at, execution: await toExecution(event.execution, history) };
   }
-}
-
-export async function toSession({ id, execution }: StoredSession, history: History): Promise<DebugSession> {
-  const [summary, next] = await Promise.all([toExecution(execution, history), history.nextNodes(execution)]);
-  const nextNodes = next.map(({ nodeId, iteration }) => ({ nodeId, iteration: [...iteration] }));
-  return { id, execution: summary, nextNodes };
 }

@@ -77,6 +77,7 @@ test("what it changes in its input, config or variables, no one else sees", asyn
   type Lists = { input: number[]; inputs: number[][]; variables: { list: number[] }; config: { list: number[] } };
   const type = own({
     config: z.object({ list: z.any() }),
+    reads: () => ({ variables: true }),
     run: ({ input, inputs, variables, config }: Lists) =>
       [input, inputs[0], variables.list, config.list].map((list: number[]) => list.push(9)),
   });

@@ -32,8 +32,10 @@ export async function atEveryStatement(
   prepare: (runtime: TestRuntime) => Promise<Scene>,
 ): Promise<number> {
   hurryRetries();
-  const isQuiet = async () =>
-    (await world.query("select from stepgraph.executions where owner is not null or wake_at is not null")).length === 0;
+  // A paused session's time to wake is only its expiry.
+  const owing =
+    "select from stepgraph.executions where owner is not null or (wake_at is not null and status <> 'PAUSED')";
+  const isQuiet = async () => (await world.query(owing)).length === 0;
 
   for (let number = 1; ; number++) {
     let runtime = await world.open();

@@ -1,8 +1,5 @@
 import type { Iteration, PAUSE_REASONS, Paused } from "../../engine/records.js";
 import type { Plan, PlanNode } from "../../graph/plan.js";
-import type { Execution } from "../../store/executions.js";
-import type { JournalReader } from "../../store/journal/reader.js";
-import type { Versions } from "../services/versions.js";
 
 export interface Position {
   nodeId: string;
@@ -34,21 +31,4 @@ export function pauseOf({ next, cause }: Paused, plan: Plan): Pause {
     at: cause?.at ? { nodeId: idOf(cause.at.node), iteration: cause.at.iteration } : null,
     problem: cause?.problem ?? null,
   };
-}
-
-export class Pauses {
-  constructor(
-    private readonly journal: JournalReader,
-    private readonly versions: Versions,
-  ) {}
-
-  /** Undefined unless a step could be taken. */
-  async of(execution: Execution): Promise<Pause | undefined> {
-    const { status, position, lastSeq: seq } = execution;
-    if (status !== "PAUSED" && status !== "WAITING") return undefined;
-    const last = execution.last ?? (await this.journal.at(execution, { position, seq }))?.record;
-    return last?.kind === "paused" && last.next.length > 0
-      ? pauseOf(last, await this.versions.planOf(execution))
-      : undefined;
-  }
 }

@@ -4,7 +4,6 @@ import {
   type Ended,
   type ExecutionFailure,
   hasEnded,
-  type Iteration,
   type Paused,
   type Started,
 } from "../../engine/records.js";
@@ -17,6 +16,7 @@ import { afterSeq, type JournalReader } from "../../store/journal/reader.js";
 import { NODE_TAG, VARIABLE_TAG } from "../../store/journal/tags.js";
 import type { Unpacker } from "../../store/journal/unpacker.js";
 import type { Json, JsonObject } from "../../values/json.js";
+import { type Pause, pauseOf } from "../debug/pauses.js";
 import { type Page, readPage } from "../services/page.js";
 import type { Versions } from "../services/versions.js";
 import { type ExecutionEvent, toEvents } from "./events.js";
@@ -29,11 +29,6 @@ export const EDGE_STATUSES = ["WAITING", "ACTIVE", "SKIPPED"] as const;
 export interface EdgeState {
   edgeId: string;
   status: (typeof EDGE_STATUSES)[number];
-}
-
-export interface Position {
-  nodeId: string;
-  iteration: Iteration;
 }
 
 /** Answers questions about an execution, as of its snapshot, from as little of its journal as they need. */
@@ -78,12 +73,11 @@ export class History {
     return this.last(execution).then((last) => (last?.kind === "ended" && last.error) || null);
   }
 
-  /** What a debug session's next step will run. */
-  async nextNodes(execution: Execution): Promise<Position[]> {
-    if (execution.status !== "PAUSED" && execution.status !== "WAITING") return [];
+  /** Where a debug session is at rest; undefined unless it could take a step. */
+  async pause(execution: Execution): Promise<Pause | undefined> {
+    if (execution.status !== "PAUSED" && execution.status !== "WAITING") return undefined;
     const [plan, last] = await Promise.all([this.versions.planOf(execution), execution.last ?? this.last(execution)]);
-    if (last?.kind !== "paused") return [];
-    return last.next.map(({ node, iteration }) => ({ nodeId: (plan.nodes[node] as PlanNode).id, iteration }));
+    return last?.kind === "paused" && last.next.length > 0 ? pauseOf(last, plan) : undefined;
   }
 
   async variables(execution: Execution): Promise<JsonObject> {

@@ -31,7 +31,8 @@ export class RoundChooser {
 
   /** Where the execution is paused or has failed, as far as that is in the same loops. */
   private async standstill(execution: Execution, plan: Plan, spot: Spot, loops: PlanNode[]): Promise<Iteration> {
-    const [next, error] = await Promise.all([this.history.nextNodes(execution), this.history.error(execution)]);
+    const [pause, error] = await Promise.all([this.history.pause(execution), this.history.error(execution)]);
+    const next = pause?.nextNodes ?? [];
     const places = error?.nodeId ? [{ nodeId: error.nodeId, iteration: error.iteration ?? [] }] : next;
     const own = places.find(({ nodeId }) => nodeId === spot.site.node.id);
     let longest: Iteration = [];

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
-import type { DebugSession } from "../../src/runtime/debug/sessions.js";
-import type { Json } from "../../src/values/json.js";
-import { chain, fail, fan, graph, post, set, wait, when } from "../support/graph.js";
-import { hang } from "../support/mock-service.js";
-import { eventually, type TestRuntime, useRuntimes } from "../support/runtime.js";
+import type { DebugSession } from "../../../src/runtime/debug/sessions.js";
+import type { Json } from "../../../src/values/json.js";
+import { chain, fail, fan, graph, post, set, wait, when } from "../../support/graph.js";
+import { hang } from "../../support/mock-service.js";
+import { eventually, type TestRuntime, useRuntimes } from "../../support/runtime.js";
 
 const world = useRuntimes();
 
@@ -19,7 +19,10 @@ async function standing(runtime: TestRuntime, session: DebugSession) {
   const [answered, stored] = await Promise.all(
     [session, await runtime.debugSessions.find(session)].map(async (each) => {
       const { execution } = each as DebugSession;
-      return [execution.status, ...(await runtime.history.nextNodes(execution)).map(({ nodeId }) => nodeId)].join(" ");
+      return [
+        execution.status,
+        ...((await runtime.history.pause(execution))?.nextNodes ?? []).map(({ nodeId }) => nodeId),
+      ].join(" ");
     }),
   );
   expect(answered).toBe(stored);
