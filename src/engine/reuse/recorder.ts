@@ -8,6 +8,7 @@ import { Signal, type Task } from "../scope.js";
 import type { ExecutionState } from "../state.js";
 import { isMomentary, readsOf, shapeOf } from "./fingerprint.js";
 import { type Ending, keyOf, type Recording, Recordings, type Summary } from "./recordings.js";
+import { runsAnew } from "./rule.js";
 
 /** In characters of JSON. Beyond this, large results are read again when they are reused. */
 const MAX_WEIGHT_AT_HAND = 64 * 1024 * 1024;
@@ -112,6 +113,7 @@ export class Recorder {
     this.open.set(task, run);
     this.weight += RECORDING_WEIGHT;
     if (key !== undefined || (node.body && node.index !== state.directions.destination)) this.heirs.add(run);
+    if (run.moments && runsAnew(node, state.basis?.kind)) this.heirs.add(run);
   }
 
   private finish(task: Task, run: Recording, record: Finished, isAtOnce: boolean, reload?: Reload): void {

@@ -15,6 +15,11 @@ export function mayDiffer({ sideEffects, type, config }: PlanNode): boolean {
   return sideEffects || type.varies === true || config.references.some(isMomentary);
 }
 
+/** Whether the node runs again even where its earlier result would serve. It still reads the earlier time. */
+export function runsAnew(node: PlanNode, kind: BasisKind | undefined): boolean {
+  return (kind === "REPLAY" || kind === "STEP_BACK") && !mayDiffer(node);
+}
+
 /** An output that was converted to declared outputs serves only under the same ones. */
 export function hasSameShape(node: PlanNode, { shape, outputs }: Recording): boolean {
   return shape === shapeOf(node) && (!outputs || JSON.stringify(outputs) === JSON.stringify(node.written.outputs));
@@ -55,8 +60,7 @@ export class ReuseRule implements Past {
 
   standInFor(task: Task): StandIn | undefined {
     const { node } = task;
-    const runsAnew = (this.kind === "REPLAY" || this.kind === "STEP_BACK") && !mayDiffer(node);
-    if (node.body || runsAnew) return undefined;
+    if (node.body || runsAnew(node, this.kind)) return undefined;
     const { same, staleness } = this.verdictOn(task);
     return same?.ending && !staleness
       ? { origin: "REUSED", outcome: same.ending.record, order: same.order }
