@@ -69,7 +69,7 @@ test("a folder stands for its visible .json files", async () => {
   expect((await validate("flows", "empty")).stdout.trimEnd().split("\n")).toEqual([
     `${join("flows", "B.JSON")}: valid`,
     `${join("flows", "a.json")}: valid`,
-    "empty: This folder has no .json file.",
+    "empty: This folder has no .json file that is a workflow.",
   ]);
 });
 
