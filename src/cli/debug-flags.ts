@@ -1,10 +1,10 @@
-import type { Directions, FixedOutput } from "../engine/directions.js";
+import { type FixedOutput, misfitOf } from "../engine/directions.js";
 import { checkBreakpoints, type NamedBreakpoint } from "../engine/stepping.js";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import { quote } from "../graph/diagnostic.js";
 import { nodeNamed } from "../graph/node-named.js";
-import type { Plan, PlanNode } from "../graph/plan.js";
-import { findGiven } from "../runtime/debug/entry.js";
+import type { Plan } from "../graph/plan.js";
+import { findWay, type Way } from "../runtime/debug/way.js";
 import { exceededLimit } from "../values/extent.js";
 import type { Limits } from "../values/limits.js";
 import { readJsonText } from "./read-json.js";
@@ -28,34 +28,23 @@ export function readBreakpoint(plan: Plan, text: string): NamedBreakpoint {
 }
 
 async function readPin(plan: Plan, text: string, limits: Limits): Promise<[number, FixedOutput]> {
-  const [, nodeId, json] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
-  if (nodeId === undefined || json === undefined) {
-    throw new StepgraphError("BAD_USER_INPUT", `Write --pin as NODE=JSON, not ${quote(text)}.`);
+  const [, place, json] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
+  if (place === undefined || json === undefined) {
+    throw new StepgraphError("BAD_USER_INPUT", `Write --pin as NODE=JSON or NODE.PORT=JSON, not ${quote(text)}.`);
   }
+  const [, nodeId = place, port] = (!plan.nodesById.has(place) && /^(.+)\.(.+)$/s.exec(place)) || [];
   const node = nodeNamed(plan, nodeId, "to pin");
-  if (node.branches) {
-    throw new StepgraphError("BAD_USER_INPUT", `Node ${quote(nodeId)} branches. Pin the nodes that it reads instead.`);
-  }
   const output = await readJsonText(json, `--pin ${nodeId}`);
   const excess = exceededLimit(output, limits);
   if (excess !== undefined) throw new StepgraphError("LIMIT_EXCEEDED", `The pin of ${quote(nodeId)} ${excess}.`);
-  return [node.index, { output }];
+  const fixed = port === undefined ? { output } : { output, ports: [port] };
+  const misfit = misfitOf(node, fixed);
+  if (misfit) throw new StepgraphError("BAD_USER_INPUT", `The pin of ${quote(nodeId)} ${misfit}`);
+  return [node.index, fixed];
 }
 
-/** What `--pin` and `--entry` say. `runsStart` is false where the input needn't suit `start`. */
-export async function readDirections(
-  plan: Plan,
-  flags: DebugFlags,
-  limits: Limits,
-): Promise<{ directions: Directions; runsStart: boolean }> {
+/** What `--pin` and `--entry` say. */
+export async function readDirections(plan: Plan, flags: DebugFlags, limits: Limits): Promise<Way> {
   const pins = Object.fromEntries(await Promise.all((flags.pin ?? []).map((text) => readPin(plan, text, limits))));
-  const start = plan.root.seeds[0] as PlanNode;
-  if (flags.entry === undefined) return { directions: { pins }, runsStart: !pins[start.index] };
-
-  const entry = nodeNamed(plan, flags.entry, "to begin at");
-  // The way to a node leads through the containers around it.
-  for (const { index } of entry.containers) delete pins[index];
-  const given = await findGiven(plan, entry, { pins, recordings: undefined, hasInput: true });
-  const runsStart = !pins[start.index] && (entry === start || given?.[start.index] === null);
-  return { directions: { pins, entry: entry.index, given }, runsStart };
+  return findWay(plan, { entryNodeId: flags.entry, pins, recordings: undefined, hasInput: true });
 }

@@ -1,3 +1,5 @@
+import { listNames, quote } from "../graph/diagnostic.js";
+import { ERROR_PORT, OUTPUT_PORT, type PlanNode, TIMEOUT_PORT } from "../graph/plan.js";
 import type { Json } from "../values/json.js";
 import type { Basis } from "./records.js";
 
@@ -19,3 +21,20 @@ export type Directions = {
 };
 
 export const NO_DIRECTIONS: Directions = {};
+
+function portsOf({ branches, expires, written }: PlanNode): string[] {
+  return [
+    ...(branches ?? [OUTPUT_PORT]),
+    ...(written.onError === "port" ? [ERROR_PORT] : []),
+    ...(expires ? [TIMEOUT_PORT] : []),
+  ];
+}
+
+/** What is wrong with a pin's ports, as the end of a sentence about it. */
+export function misfitOf(node: PlanNode, { ports }: FixedOutput): string | undefined {
+  const own = portsOf(node);
+  const unknown = (ports ?? [OUTPUT_PORT]).find((port) => !own.includes(port));
+  if (unknown === undefined) return undefined;
+  const problem = ports ? `takes the port ${quote(unknown)}` : "names no port, but the node branches";
+  return `${problem}. Its ports are ${listNames(own)}.`;
+}

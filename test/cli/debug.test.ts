@@ -174,7 +174,8 @@ test.for([
   [["fan.json", "--entry", "nope"], /no node "nope" to begin at/],
   [["fan.json", "--pin", "nope=1"], /no node "nope" to pin/],
   [["fan.json", "--pin", "a={"], /--pin a.*Not valid JSON/],
-  [[ORDER, "--pin", "isLarge=1"], /"isLarge" branches/],
+  [[ORDER, "--pin", "isLarge=1"], /"isLarge" names no port/],
+  [[ORDER, "--pin", "isLarge.maybe=1"], /takes the port "maybe"/],
   [["fan.json", "--input-file", "-"], /Standard input holds the commands/],
 ] as const)("%j is refused before anything runs", async ([args, message]) => {
   expectRefusal(await debug([...args], "c"), 2, message);

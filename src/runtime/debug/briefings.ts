@@ -1,17 +1,15 @@
-import type { Directions, FixedOutput } from "../../engine/directions.js";
+import type { Directions } from "../../engine/directions.js";
 import type { Basis, ExecutionMode } from "../../engine/records.js";
 import type { Recordings } from "../../engine/reuse/recordings.js";
-import { membersUpTo } from "../../engine/routes/partial.js";
 import { notFound } from "../../errors/stepgraph-error.js";
-import { nodeNamed } from "../../graph/node-named.js";
-import type { Plan, PlanNode } from "../../graph/plan.js";
+import type { Plan } from "../../graph/plan.js";
 import type { ExecutionStore } from "../../store/executions.js";
 import type { Ref } from "../../store/ids.js";
 import type { Json, JsonObject } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
-import { findGiven, variablesAt } from "./entry.js";
 import { assertSameWorkflow, type Pasts, type Recall } from "./pasts.js";
 import type { Pins } from "./pins.js";
+import { findWay } from "./way.js";
 
 /** How a run differs from a plain one, as its caller says it. */
 export interface Course {
@@ -58,27 +56,21 @@ export class Briefings {
     // A retry goes the same way as the run that it retries.
     const route = basis?.kind === "RETRY" ? recordings?.summary : undefined;
     const { destinationNodeId = route?.destinationId, entryNodeId = route?.entryId } = request;
-    const destination = destinationNodeId === undefined ? undefined : nodeNamed(plan, destinationNodeId, "to run to");
-    const entry = entryNodeId === undefined ? undefined : nodeNamed(plan, entryNodeId, "to begin at");
-    // The way to a node leads through the containers around it.
-    for (const { index } of (destination ?? entry)?.containers ?? []) delete pins[index];
-
-    const beginning = beginningOf(request, recordings);
-    const hasInput = recordings !== undefined || beginning.input !== null;
-    const given = entry && (await findGiven(plan, entry, { pins, recordings, hasInput }));
+    const { input, trigger, assigned } = beginningOf(request, recordings);
+    const hasInput = recordings !== undefined || input !== null;
+    const way = await findWay(plan, { destinationNodeId, entryNodeId, pins, recordings, hasInput });
     const directions: Directions = {
-      ...(Object.keys(pins).length > 0 && { pins }),
-      ...(destination && { destination: destination.index }),
-      ...(entry && { entry: entry.index, given }),
+      ...way.directions,
       ...(basis && { basis }),
       ...(request.mode === "DEBUG" && { idleMs: this.limits.maxDebugIdleMs }),
     };
     return {
-      ...beginning,
-      ...(entry && recordings && { assigned: variablesAt(entry, recordings) }),
+      input,
+      trigger,
+      assigned: way.variables ?? assigned,
       directions: Object.keys(directions).length > 0 ? directions : undefined,
       recall: basis && (await this.pasts.recall(tenant, basis)),
-      runsStart: runsStart(plan, { pins, destination, entry, given }),
+      runsStart: way.runsStart,
     };
   }
 
@@ -99,18 +91,4 @@ function beginningOf(
   const { summary } = recordings;
   const assigned = conversationId === undefined ? summary.takenOver : undefined;
   return { input: summary.input, trigger: summary.trigger, assigned };
-}
-
-interface Way {
-  pins: Record<number, FixedOutput>;
-  destination: PlanNode | undefined;
-  entry: PlanNode | undefined;
-  given: Directions["given"];
-}
-
-function runsStart(plan: Plan, { pins, destination, entry, given }: Way): boolean {
-  const start = plan.root.seeds[0] as PlanNode;
-  if (pins[start.index]) return false;
-  if (destination) return membersUpTo(plan, destination, pins).has(start);
-  return entry === undefined || entry === start || given?.[start.index] === null;
 }

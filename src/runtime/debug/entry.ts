@@ -8,7 +8,7 @@ import { quote } from "../../graph/diagnostic.js";
 import type { Plan, PlanNode } from "../../graph/plan.js";
 import type { JsonObject } from "../../values/json.js";
 
-interface Sources {
+export interface Sources {
   pins: Record<number, FixedOutput>;
   recordings: Recordings | undefined;
   /** Whether `start` has something to run on. */
@@ -45,7 +45,10 @@ export async function findGiven(plan: Plan, entry: PlanNode, sources: Sources): 
   }
   if (missing.length === 0) return given;
   const problem = `To begin at ${quote(entry.id)}, values from before it are needed: ${missing.slice(0, 10).join(", ")}.`;
-  throw new StepgraphError("BAD_USER_INPUT", `${problem} Pin those nodes, or replay an execution in which they ran.`);
+  throw new StepgraphError(
+    "BAD_USER_INPUT",
+    `${problem} Pin those nodes${recordings ? ": they gave no output in the earlier execution" : ""}.`,
+  );
 }
 
 /** `$vars` as the earlier execution had them at the entry or, if it never got there, at its end. */

@@ -1,9 +1,9 @@
-import type { FixedOutput } from "../../engine/directions.js";
+import { type FixedOutput, misfitOf } from "../../engine/directions.js";
 import type { Iteration } from "../../engine/records.js";
 import { notFound, StepgraphError } from "../../errors/stepgraph-error.js";
-import { listNames, quote } from "../../graph/diagnostic.js";
+import { quote } from "../../graph/diagnostic.js";
 import { nodeNamed } from "../../graph/node-named.js";
-import { ERROR_PORT, OUTPUT_PORT, type Plan, type PlanNode, TIMEOUT_PORT } from "../../graph/plan.js";
+import { OUTPUT_PORT, type Plan } from "../../graph/plan.js";
 import type { Ref } from "../../store/ids.js";
 import type { Pin } from "../../store/pins.js";
 import type { Store } from "../../store/store.js";
@@ -32,23 +32,6 @@ interface PinsOptions {
   versions: Versions;
   history: History;
   limits: Limits;
-}
-
-function portsOf({ branches, expires, written }: PlanNode): string[] {
-  return [
-    ...(branches ?? [OUTPUT_PORT]),
-    ...(written.onError === "port" ? [ERROR_PORT] : []),
-    ...(expires ? [TIMEOUT_PORT] : []),
-  ];
-}
-
-/** What is wrong with a pin's ports, as the end of a sentence about it. */
-function misfitOf(node: PlanNode, { ports }: FixedOutput): string | undefined {
-  const own = portsOf(node);
-  const unknown = (ports ?? [OUTPUT_PORT]).find((port) => !own.includes(port));
-  if (unknown === undefined) return undefined;
-  const problem = ports ? `takes the port ${quote(unknown)}` : "names no port, but the node branches";
-  return `${problem}. Its ports are ${listNames(own)}.`;
 }
 
 /** Fixed outputs that stand in for nodes in manual runs and debug sessions. */
