@@ -17,7 +17,7 @@ const RECORDING_WEIGHT = 400;
 /** Reads a record again. */
 export type Reload = () => Promise<JournalRecord>;
 
-function readsMoment({ config, laterReferences, outgoing }: PlanNode): boolean {
+export function readsMoment({ config, laterReferences, outgoing }: PlanNode): boolean {
   return (
     config.references.some(isMomentary) ||
     laterReferences.some(isMomentary) ||
