@@ -1,10 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import { createHash } from "node:crypto";
+import type { Directions } from "../../engine/directions.js";
 import { type Ended, hasEnded } from "../../engine/records.js";
-import type { Summary } from "../../engine/reuse/recordings.js";
+import { readsMoment } from "../../engine/reuse/recorder.js";
 import { ExecutionState } from "../../engine/state.js";
 import { notFound, StepgraphError } from "../../errors/stepgraph-error.js";
 import { quote } from "../../graph/diagnostic.js";
+import type { Plan } from "../../graph/plan.js";
 import type { Execution } from "../../store/executions.js";
 import type { Ref } from "../../store/ids.js";
 import type { Store } from "../../store/store.js";
@@ -43,7 +45,8 @@ function checkExecution({ status, lastSeq }: Execution): void {
   throw new StepgraphError("LIMIT_EXCEEDED", `The execution has ${lastSeq} events, more than ${limit}.`);
 }
 
-function checkRoute({ destinationId, entryId }: Summary): void {
+function checkRoute({ nodes }: Plan, { destination, entry }: Directions): void {
+  const [destinationId, entryId] = [destination, entry].map((index) => nodes[index ?? -1]?.id);
   const mend = "A test runs the whole workflow, so export a whole run.";
   if (destinationId !== undefined) throw refuse(`it is a partial run, up to ${quote(destinationId)}. ${mend}`);
   if (entryId !== undefined) throw refuse(`it began at the entry ${quote(entryId)}. ${mend}`);
@@ -89,15 +92,15 @@ export class Exporter {
     if (execution === undefined) throw notFound("execution", ref.id);
     checkExecution(execution);
     const { tenant, id, workflowId, version, mode, position } = execution;
-    const recordings = await pasts.recordingsOf(tenant, { id, position });
-    const { summary } = recordings;
-    checkRoute(summary);
+    const plan = await versions.planOf(execution);
+    // They cost a second fold, with a fingerprint of all that each node read.
+    const recordings = plan.nodes.some(readsMoment) ? await pasts.recordingsOf(tenant, { id, position }) : undefined;
 
     // Any of them may have come in through the input, the trigger or a reply.
     const names = (await secrets.list(tenant)).map(({ name }) => name);
     const masker = new Masker([...(await secrets.readFor(tenant, { secrets: names })).values()]);
     const values = new SharedValues(masker);
-    const state = new ExecutionState(await versions.planOf(execution), { id, workflowId, version, mode });
+    const state = new ExecutionState(plan, { id, workflowId, version, mode });
     const transcript = new Transcript(state, values, recordings);
     await this.fold(execution, transcript);
 
@@ -107,9 +110,9 @@ export class Exporter {
       workflow: { name: masker.text(state.plan.document.name), key: masker.value(workflow?.key ?? null) },
       execution: { ...state.identity },
       startedAt: new Date(execution.startedAt).toISOString(),
-      input: values.pack(summary.input),
-      trigger: values.pack(summary.trigger),
-      ...(summary.takenOver && { variables: values.pack(summary.takenOver) }),
+      input: values.pack(state.input),
+      trigger: values.pack(state.trigger),
+      ...(transcript.takenOver && { variables: values.pack(transcript.takenOver) }),
       expected: expectedOf(state.ended as Ended, values),
       runs: transcript.runs as Json,
     };
@@ -130,6 +133,7 @@ export class Exporter {
           throw refuse(`it failed with ${record.error.code}, and not by a node.`);
         }
         transcript.apply(record);
+        if (record.kind === "started") checkRoute(transcript.state.plan, transcript.state.directions);
       }
     }
   }

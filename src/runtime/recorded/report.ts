@@ -34,10 +34,13 @@ function describe(difference: TestDifference): string[] {
   const { kind, nodeId, iteration, path, expected, actual } = difference;
   const place = [nodeId !== null && `node ${quote(nodeId)}`, iteration.length > 0 && `round ${iteration.join(".")}`];
   const from = startOfExcerpt(difference);
+  const looksAlike =
+    typeof expected === "string" && typeof actual === "string" && expected.normalize() === actual.normalize();
   return [
     `${HEADLINES[kind]}: ${[...place, `at ${formatPath(path)}`].filter(Boolean).join(", ")}`,
     `  expected: ${show(expected, from)}`,
     `  actual:   ${show(actual, from)}`,
+    ...(looksAlike ? ["  They differ only in how Unicode composes their letters."] : []),
   ];
 }
 

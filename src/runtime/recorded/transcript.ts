@@ -22,15 +22,17 @@ const WHILE_HANDLING = / \(While handling ([\w.]+): (.*)\)$/s;
 /** Folds a journal into the runs of a recording. */
 export class Transcript {
   readonly runs: RecordedRun[] = [];
+  /** The variables that it began with, beyond those of its document. */
+  takenOver: Json | undefined;
   private readonly open = new Map<Task, RecordedRun>();
   private readonly largeRuns = new Map<PlanNode, number>();
   private order = 0;
 
   constructor(
-    private readonly state: ExecutionState,
+    readonly state: ExecutionState,
     private readonly values: SharedValues,
     /** They know which `$now` and `$execution` a reused run saw. */
-    private readonly recordings: Recordings,
+    private readonly recordings: Recordings | undefined,
   ) {}
 
   apply(record: JournalRecord): void {
@@ -41,6 +43,7 @@ export class Transcript {
       if (record.run !== 0) this.finish(task, record);
       else if (record.skipReason === "EXECUTION_ENDED") this.add(task);
     }
+    if (record.kind === "started" || record.kind === "admitted") this.takenOver = record.assigned ?? this.takenOver;
     this.state.apply(record);
   }
 
@@ -114,7 +117,7 @@ export class Transcript {
   }
 
   private momentsOf({ node, scope }: Task): RecordedRun["moments"] {
-    const moments = this.recordings.find(node.id, scope.iteration)?.moments;
+    const moments = this.recordings?.find(node.id, scope.iteration)?.moments;
     if (moments === undefined) return undefined;
     const entries = [...moments].map(([occasion, { at, identity }]) => [
       occasion,

@@ -124,7 +124,10 @@ describe("a test passes on the workflow that it was exported from", () => {
   ])("with %s", async (_, make) => {
     const runtime = await world.open();
     world.mock.on("/no", () => ({ status: 400, json: { why: "no" } }));
-    await passes(runtime, await runtime.run(make(), {}), make());
+    const execution = await runtime.run(make(), {});
+    // A start answers as soon as a question is open.
+    await runtime.events(execution);
+    await passes(runtime, execution, make());
   });
 
   test("with a pin, whose node stays pinned", async () => {
