@@ -91,6 +91,8 @@ export class Recorder {
   private begin(task: Task, { at, iteration, key }: Began): void {
     const { state } = this;
     const { node } = task;
+    // What was given before an entry came from no run of this node as it is now. The basis's run keeps the place.
+    if (state.route?.isOutside(node, task.scope) && state.directions.given?.[node.index]) return;
     const { id } = state.identity;
     const run: Recording = {
       nodeId: node.id,

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { assign, chain, edge, end, graph, inside, looping, node, set, start, when } from "../../support/graph.js";
 import { useRuntimes } from "../../support/runtime.js";
-import { begin, manual, origins, refusal, send, standing } from "./debugging.js";
+import { begin, manual, origins, refusal, retry, send, standing } from "./debugging.js";
 
 const world = useRuntimes();
 
@@ -173,4 +173,28 @@ test("an entry in a loop is in its first round, and the later rounds are whole",
   expect(await runtime.outputOf((await runtime.debugSessions.continue(session)).execution)).toMatchObject({
     results: [11, 21],
   });
+});
+
+test("a value that was given before the entry is not taken for a result of the node as it is now", async () => {
+  const runtime = await world.open();
+  const document = (value: string) => chain({ a: set(value), b: set("{{ a }}") });
+  const workflow = await runtime.publish(document("old"));
+  const earlier = await runtime.finish(workflow);
+  await runtime.workflows.update(workflow, document("new"));
+  const session = await begin(runtime, workflow, { replayExecutionId: earlier.id, entryNodeId: "b" });
+  const { execution } = await runtime.debugSessions.continue(session);
+  expect(await runtime.outputOf(execution)).toBe("old");
+  expect(await runtime.outputOf(await retry(runtime, execution))).toBe("old");
+  expect(await runtime.outputOf(await manual(runtime, workflow, { reuseExecutionId: execution.id }))).toBe("new");
+});
+
+test("a pin that was given before the entry is gone with the pin", async () => {
+  const runtime = await world.open();
+  const workflow = await runtime.publish(chain({ a: set("real"), b: set("{{ a }}") }));
+  await runtime.pins.pin(workflow, { nodeId: "a", output: "pinned" });
+  const earlier = await manual(runtime, workflow);
+  await runtime.pins.unpin(workflow, "a");
+  const session = await begin(runtime, workflow, { replayExecutionId: earlier.id, entryNodeId: "b" });
+  const { execution } = await runtime.debugSessions.continue(session);
+  expect(await runtime.outputOf(await manual(runtime, workflow, { reuseExecutionId: execution.id }))).toBe("real");
 });
