@@ -132,9 +132,10 @@ export class Flow {
     this.agenda.settled.push(scope);
   }
 
-  /** Holds the nodes that a session set going as it ran on, but that have not begun. */
-  holdBack(): void {
+  /** Holds the nodes that a session set going as it ran on, but that have not begun, and the one that made it pause. */
+  holdBack(cause: Task | undefined): void {
     const { agenda } = this;
+    if (cause) cause.isReleased = false;
     // Those that hold no slot go first, so that none of them is given one.
     for (const task of [...agenda.queued.all(), ...agenda.ready.all()]) {
       if (task.run === 0 && !task.isReleased && task.phase !== "held") agenda.move(task, "held");

@@ -25,7 +25,8 @@ function conditionsOf(plan: Plan, breakpoints: Breakpoint[]): Conditions {
   for (const { node, condition } of breakpoints) {
     const template =
       condition === undefined ? undefined : parseBreakpoint(plan, plan.nodes[node] as PlanNode, condition).template;
-    conditions.set(node, [...(conditions.get(node) ?? []), template]);
+    if (!conditions.has(node)) conditions.set(node, []);
+    conditions.get(node)?.push(template);
   }
   parsed.set(breakpoints, conditions);
   return conditions;
@@ -48,22 +49,31 @@ function causeBefore(state: ExecutionState, task: Task, conditions: Conditions, 
       return { ...cause, problem: error.message };
     }
   }
+  return lackOfRecording(state, task);
+}
+
+function lackOfRecording(state: ExecutionState, task: Task): PauseCause | undefined {
   const isReplay = state.directions.basis?.kind === "REPLAY";
   return isReplay && isLive(state, task) ? { reason: "UNRECORDED", at: addressOf(task) } : undefined;
 }
 
 /**
- * Why a session that runs on must pause now, if it must. A node is looked at when it becomes ready, and again just
- * before it begins, since another may have changed a variable in between.
+ * Why a session must pause now, if it must. A node is looked at when it becomes ready, and again just before it
+ * begins, since another may have changed a variable in between.
  */
 export function findCauseToPause(state: ExecutionState, session: Session, now: number): PauseCause | undefined {
+  const first = state.agenda.ready.first();
+  // It was let run as one with a recording, which a node of the same step may have outdated.
+  if (first?.isReleased && first.run === 0 && !session.shownAsLive.has(first)) {
+    const cause = lackOfRecording(state, first);
+    if (cause) return cause;
+  }
   if (session.breakpoints === undefined) return undefined;
   const conditions = conditionsOf(state.plan, session.breakpoints);
   for (const task of session.decided) {
     const cause = causeBefore(state, task, conditions, now);
     if (cause) return cause;
   }
-  const first = state.agenda.ready.first();
   return first && !session.decided.includes(first) ? causeBefore(state, first, conditions, now) : undefined;
 }
 

@@ -20,7 +20,9 @@ export class PhaseQueue<Item extends { phase: string }> {
     return this.head < this.items.length ? this.items[this.head] : undefined;
   }
 
+  /** An item that left and came back may still have its old place. Only its last counts. */
   all(): Item[] {
-    return this.items.slice(this.head).filter((item) => item.phase === this.phase);
+    const inPhase = this.items.slice(this.head).filter((item) => item.phase === this.phase);
+    return [...new Set(inPhase.reverse())].reverse();
   }
 }

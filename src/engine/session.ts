@@ -1,5 +1,11 @@
 import type { Breakpoint, JournalRecord, PauseCause } from "./records.js";
 import type { Task } from "./scope.js";
+import type { ExecutionState } from "./state.js";
+
+function liveTasksOf(state: ExecutionState): Task[] {
+  const next = state.last?.kind === "paused" ? state.last.next : [];
+  return next.filter(({ isLive }) => isLive).map((address) => state.taskAt(address));
+}
 
 /** What a debug session adds to the fold of its journal. */
 export class Session {
@@ -13,6 +19,8 @@ export class Session {
   lastStep: { position: number; seq: number } | undefined;
   /** The tasks that the last record set going while it ran on. */
   decided: Task[] = [];
+  /** The side effects that the pause before its last step announced. It matters only until that step's nodes begin. */
+  shownAsLive = new Set<Task>();
 
   /** Whether a task that is to run waits for a step first. */
   holds(task: Task): boolean {
@@ -21,13 +29,14 @@ export class Session {
     return this.breakpoints === undefined;
   }
 
-  /** `before` is the place in the journal just before the record. */
-  see(record: JournalRecord, before: { position: number; seq: number }): void {
+  /** `before` is the state just before the record. */
+  see(record: JournalRecord, before: ExecutionState): void {
     if (this.decided.length > 0) this.decided = [];
     switch (record.kind) {
       case "stepped":
         this.lastStep = { position: before.position, seq: before.seq };
         this.cause = undefined;
+        this.shownAsLive = new Set(liveTasksOf(before));
         break;
       case "continued":
         this.breakpoints = record.breakpoints;

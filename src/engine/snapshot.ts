@@ -42,7 +42,7 @@ interface Snapshot
     | "reached"
     | "basis"
   > {
-  session: Omit<Session, "decided" | "see" | "holds"> | undefined;
+  session: Omit<Session, "decided" | "shownAsLive" | "see" | "holds"> | undefined;
   /** Outer ones first. */
   scopes: ScopeSnapshot[];
 }
@@ -68,7 +68,7 @@ export function takeSnapshot(state: ExecutionState): Json {
     tasks: tasks.flatMap((task) => (task ? [saveTask(task)] : [])),
   });
   const { input, trigger, variables, position, seq, last, runningMs, hasChildren, directions, reached, basis } = state;
-  const { decided: _decided, ...session } = state.session ?? {};
+  const { decided: _decided, shownAsLive: _shownAsLive, ...session } = state.session ?? {};
   const snapshot: Snapshot = {
     input,
     trigger,

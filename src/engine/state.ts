@@ -168,7 +168,7 @@ export class ExecutionState {
         }
         break;
       case "caught":
-        flow.holdBack();
+        flow.holdBack(record.cause.at && this.taskAt(record.cause.at));
         break;
       case "forked":
         this.fork(record.basis);
