@@ -92,6 +92,8 @@ export function compileConfig(node: PlanNode, templates: Templates, diagnostics:
   const parsed = checkConfig(node, compiler, wires, diagnostics);
   if (isConstant && parsed) node.config.constant = { filled: Object.fromEntries(forRuns), parsed };
 
+  // The type named its variables by the config as written, which a wire replaces.
+  if (wires.size > 0 && node.reads.variables) node.reads = { ...node.reads, variables: true };
   node.config.references = compiler.references;
   node.laterReferences = compiler.roundReferences;
 

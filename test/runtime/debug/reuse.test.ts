@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { assign, fan } from "../../support/graph.js";
+import { assign, edge, end, fan, graph, set } from "../../support/graph.js";
 import { useRuntimes } from "../../support/runtime.js";
-import { begin, send, standing } from "./debugging.js";
+import { begin, manual, send, standing } from "./debugging.js";
 
 const world = useRuntimes();
 
@@ -34,3 +34,17 @@ test.each(["step", "continue"] as const)(
     expect(world.mock.calls("/call").map(({ body }) => body)).toEqual(["1", "2"]);
   },
 );
+
+test("assignments that come by wire may read any variable, whatever is written in their place", async () => {
+  const runtime = await world.open();
+  const nodes = {
+    steps: set([{ name: "n", operation: "add", value: 1 }]),
+    count: assign({ name: "n", value: 0 }),
+    end: end("{{ $vars.n }}"),
+  };
+  const document = graph(nodes, "start > steps", edge("steps", "count.assign"), "count > end");
+  const workflow = await runtime.publish({ ...document, variables: { n: 1 } });
+  const earlier = await manual(runtime, workflow);
+  await runtime.workflows.update(workflow, { ...document, variables: { n: 10 } });
+  expect(await runtime.outputOf(await manual(runtime, workflow, { reuseExecutionId: earlier.id }))).toBe(11);
+});
