@@ -1,48 +1,15 @@
-import { createHash } from "node:crypto";
-import { LRUCache } from "lru-cache";
 import { NodeError } from "../../errors/node-error.js";
 import type { Reference } from "../../expression/scope.js";
 import { configSchemaOf } from "../../graph/node-registry.js";
 import type { PlanNode } from "../../graph/plan.js";
-import { LARGE_VALUE_SIZE, sizeOf } from "../../values/extent.js";
 import { getOwn, isObject, type Json, type JsonObject } from "../../values/json.js";
 import { childOf } from "../../values/path.js";
 import type { Task } from "../scope.js";
 import type { ExecutionState } from "../state.js";
 import { NO_SECRETS, TaskView } from "../task-view.js";
+import { describe, digest } from "./describe.js";
 
 // A node run's fingerprint is its shape and what it reads. Neither is stored: they are worked out as a journal is folded.
-
-/** Texts up to this long are their own digest. */
-const SHORT_TEXT = 64;
-
-function digest(text: string): string {
-  return text.length <= SHORT_TEXT ? text : `#${createHash("sha256").update(text).digest("base64url")}`;
-}
-
-const largeObjects = new WeakMap<object, string>();
-const largeTexts = new LRUCache<string, string>({ max: 16, ttl: 10_000, ttlAutopurge: true });
-
-/** A text that stands for the value. A large one is hashed once, however often it is read or wrapped. */
-function describe(value: Json | undefined): string {
-  if (value === undefined) return "?";
-  if (sizeOf(value) < LARGE_VALUE_SIZE) return JSON.stringify(value);
-  if (typeof value === "string") {
-    const known = largeTexts.get(value) ?? digest(JSON.stringify(value));
-    largeTexts.set(value, known);
-    return known;
-  }
-  const container = value as Json[] | JsonObject;
-  const known = largeObjects.get(container) ?? digest(describeParts(container));
-  largeObjects.set(container, known);
-  return known;
-}
-
-function describeParts(container: Json[] | JsonObject): string {
-  if (Object.values(container).every((part) => sizeOf(part) < LARGE_VALUE_SIZE)) return JSON.stringify(container);
-  if (Array.isArray(container)) return `[${container.map(describe).join()}]`;
-  return `{${Object.entries(container).map(([key, part]) => `${JSON.stringify(key)}:${describe(part)}`)}}`;
-}
 
 const shapes = new WeakMap<PlanNode, string>();
 

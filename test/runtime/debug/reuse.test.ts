@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { assign, edge, end, fan, graph, set } from "../../support/graph.js";
+import { assign, chain, edge, end, fan, graph, looping, node, set } from "../../support/graph.js";
 import { useRuntimes } from "../../support/runtime.js";
-import { begin, manual, send, standing } from "./debugging.js";
+import { begin, manual, retry, send, standing } from "./debugging.js";
 
 const world = useRuntimes();
 
@@ -47,4 +47,32 @@ test("assignments that come by wire may read any variable, whatever is written i
   const earlier = await manual(runtime, workflow);
   await runtime.workflows.update(workflow, { ...document, variables: { n: 10 } });
   expect(await runtime.outputOf(await manual(runtime, workflow, { reuseExecutionId: earlier.id }))).toBe(11);
+});
+
+test("a long list counts as changed by any one item, and as the same however it came about", async () => {
+  const runtime = await world.open();
+  const workflow = await runtime.publish(chain({ call: send(world.mock.url("/call"), "{{ start }}") }));
+  const list = Array.from({ length: 300 }, (_, index) => `item number ${index}`);
+  const { id } = await manual(runtime, workflow, { input: list });
+  const changed = [list.with(0, "x"), list.with(150, "x"), list.with(299, "x"), list.slice(0, 256), [...list, "x"]];
+  for (const input of changed) {
+    const calls = world.mock.calls("/call").length;
+    await manual(runtime, workflow, { input, reuseExecutionId: id });
+    await manual(runtime, workflow, { input: [...list], reuseExecutionId: id });
+    expect(world.mock.calls("/call")).toHaveLength(calls + 1);
+  }
+});
+
+test("a retry stores a list that grows in each round as compactly as the first run did", async () => {
+  const runtime = await world.open();
+  const items = Array.from({ length: 600 }, (_, id) => ({ id, name: "an item of the list" }));
+  const body = { note: assign({ name: "seen", operation: "append", value: "{{ $item }}" }) };
+  const first = await runtime.run(looping(node("for_each", { items, output: null }), body));
+  const again = await retry(runtime, first);
+  const storedBy = async ({ id }: { id: string }) => {
+    const query = `select sum(length(value))::int as size from stepgraph.journal_values where execution_id = '${id}'`;
+    return Number((await world.query(query))[0].size);
+  };
+  expect(await runtime.history.variables(again)).toEqual({ seen: items });
+  expect(await storedBy(again)).toBeLessThan(2 * (await storedBy(first)));
 });
