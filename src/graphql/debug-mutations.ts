@@ -66,7 +66,7 @@ builder.mutationFields((t) => ({
       runtime.debugSessions.continue({ tenant: caller.tenant, id }, withoutNulls(move)),
   }),
   pauseDebugSession: t.field({
-    description: "Makes a session that is running on pause before its next nodes, and answers as a step does.",
+    description: "Makes a session that is running on pause before its next nodes. Answers once no call is in flight.",
     type: SessionType,
     args: { ...sessionArgs, ...waitArgs },
     resolve: (_, { id, ...patience }, { runtime, caller }) =>

@@ -55,6 +55,11 @@ export interface SessionsOptions {
 /** Gives the records to write, or throws. */
 type Command = (state: ExecutionState, at: number) => JournalRecord[];
 
+/** For a move that starts no timer, child or wait for an event, and so sits none out. */
+function isAtRest({ status }: Execution): boolean {
+  return status !== "RUNNING";
+}
+
 function breakpointsIn(row: DebugSessionRow): stepping.NamedBreakpoint[] {
   return JSON.parse(row.breakpoints) as stepping.NamedBreakpoint[];
 }
@@ -122,7 +127,7 @@ export class DebugSessions {
   async pause(ref: Ref, { waitMs = Infinity }: Patience = {}): Promise<DebugSession> {
     checkWaitMs(waitMs);
     const execution = await this.send(ref, stepping.pause);
-    return execution ? this.settled(ref, execution, waitMs) : this.get(ref);
+    return execution ? this.settled(ref, execution, waitMs, isAtRest) : this.get(ref);
   }
 
   setVariable(ref: Ref, name: string, value: Json): Promise<DebugSession> {
@@ -159,7 +164,7 @@ export class DebugSessions {
     this.lastExecutions.set(ref.id + tenant, id);
     hub.nudge(ref.id);
     const execution = await residents.command({ tenant, id }, () => {});
-    return this.settled(ref, execution ?? (await executions.get({ tenant, id })), Infinity, true);
+    return this.settled(ref, execution ?? (await executions.get({ tenant, id })), Infinity, isAtRest);
   }
 
   async stop(ref: Ref): Promise<DebugSession> {
@@ -205,11 +210,14 @@ export class DebugSessions {
     return executionId === known ? undefined : sendTo(executionId);
   }
 
-  /** With `atOnce`, any rest will do: a timer that was running before the undone step is not sat out. */
-  private async settled(ref: Ref, execution: Execution, waitMs: number, atOnce = false): Promise<DebugSession> {
+  private async settled(
+    ref: Ref,
+    execution: Execution,
+    waitMs: number,
+    isOver?: typeof isAtRest,
+  ): Promise<DebugSession> {
     const { tenant, id } = ref;
-    if (atOnce && execution.status !== "RUNNING") return { tenant, id, execution };
-    return { tenant, id, execution: await this.options.executions.settle({ execution, isNew: true }, waitMs) };
+    return { tenant, id, execution: await this.options.executions.settle({ execution, isNew: true }, waitMs, isOver) };
   }
 
   private async endedError(execution: Execution): Promise<StepgraphError> {

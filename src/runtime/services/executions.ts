@@ -122,8 +122,8 @@ export class Executions {
   }
 
   /** Waits until the execution has ended, paused or come to wait for a person, the time is up, or the process stops. */
-  settle({ execution, isNew }: Started, waitMs: number): Execution | Promise<Execution> {
-    if (waitMs === 0 || isSettled(execution) || this.hub.isClosed) return execution;
+  settle({ execution, isNew }: Started, waitMs: number, isOver = isSettled): Execution | Promise<Execution> {
+    if (waitMs === 0 || isOver(execution) || this.hub.isClosed) return execution;
     return new Promise((resolve) => {
       let latest = execution;
       const finish = (): void => {
@@ -133,7 +133,7 @@ export class Executions {
       };
       const see = (seen: Execution | undefined): void => {
         if (seen && seen.position > latest.position) latest = seen;
-        if (isSettled(latest) || this.hub.isClosed) finish();
+        if (isOver(latest) || this.hub.isClosed) finish();
         else if (latest.status === "WAITING" && latest.hasQuestion === undefined) lookForQuestion(latest);
       };
       const lookForQuestion = (waiting: Execution): void => {

@@ -189,3 +189,27 @@ test("two processes may take turns at one session", async () => {
   expect(await standing(other, await other.debugSessions.stepBack(session))).toBe("PAUSED a");
   expect(await standing(one, await one.debugSessions.step(session))).toBe("PAUSED b");
 });
+
+test("a pause answers once the calls in flight have ended, and sits out no timer", async () => {
+  const runtime = await world.open();
+  const { debugSessions: sessions } = runtime;
+  let answer = () => {};
+  world.mock.on(
+    "/slow",
+    () =>
+      new Promise((resolve) => {
+        answer = () => resolve(undefined);
+      }),
+  );
+  const nodes = { nap: wait(3_600_000), call: send(world.mock.url("/slow")), after: set(1) };
+  const session = await begin(
+    runtime,
+    await runtime.publish(graph(nodes, "start > nap > end", "start > call > after > end")),
+  );
+  await sessions.continue(session, { waitMs: 0 });
+  await eventually(() => expect(world.mock.calls("/slow")).toHaveLength(1));
+  await sessions.pause(session, { waitMs: 0 });
+  const pausing = sessions.pause(session);
+  answer();
+  expect(await standing(runtime, await pausing)).toBe("WAITING after");
+});
