@@ -25,7 +25,7 @@ export function hasSameShape(node: PlanNode, { shape, outputs }: Recording): boo
   return shape === shapeOf(node) && (!outputs || JSON.stringify(outputs) === JSON.stringify(node.written.outputs));
 }
 
-function isReusable(node: PlanNode, { status, ports, failedAfterwards }: Ending, kind: BasisKind): boolean {
+export function isReusable(node: PlanNode, { status, ports, failedAfterwards }: Ending, kind: BasisKind): boolean {
   if (status === "FAILED") {
     // What followed a handled failure was built on it.
     return kind !== "REUSE" && ports !== undefined && !failedAfterwards && node.written.onError !== "fail";
@@ -75,12 +75,17 @@ export class ReuseRule implements Past {
   }
 
   keyOf(task: Task): string | undefined {
-    return this.kind === "RETRY" && task.node.sideEffects ? this.verdictOn(task).same?.idempotencyKey : undefined;
+    return this.triesAgain && task.node.sideEffects ? this.verdictOn(task).same?.idempotencyKey : undefined;
   }
 
   childBasisOf(task: Task): Pick<Basis, "kind" | "id"> | undefined {
     const child = this.verdictOn(task).same?.child;
-    return child && { kind: this.kind === "RETRY" ? "RETRY" : "REUSE", id: child.id };
+    return child && { kind: this.triesAgain ? "RETRY" : "REUSE", id: child.id };
+  }
+
+  /** Whether a call that did not succeed is the same one again. It may have taken effect all the same. */
+  private get triesAgain(): boolean {
+    return this.kind === "RETRY" || this.kind === "STEP_BACK";
   }
 
   /** Until a task begins, the variables that it would read can change. */

@@ -112,7 +112,9 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
   }
 
   get idempotencyKey(): string {
-    return this.task.key ?? `${this.state.identity.id}-${this.task.run}`;
+    const { state, task } = this;
+    // A run that began before a step back has no key in its record, which is a copy of the other execution's.
+    return task.key ?? state.past?.keyOf(task) ?? `${state.identity.id}-${task.run}`;
   }
 
   get cancellation(): AttemptAbort {

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { atEveryStatement, FAULTS } from "../../support/faults.js";
 import { ask, chain, end, fail, fan, looping, node, set } from "../../support/graph.js";
-import { describeEvent, eventually, type TestRuntime, useRuntimes } from "../../support/runtime.js";
+import { hang } from "../../support/mock-service.js";
+import { describeEvent, eventually, skipTime, type TestRuntime, useRuntimes } from "../../support/runtime.js";
 import { begin, origins, refusal, send, standing } from "./debugging.js";
 
 const world = useRuntimes();
@@ -148,4 +149,38 @@ test.each(FAULTS)("$name during a step back loses neither the session nor its ca
       },
     };
   });
+});
+
+test("a call that was between two attempts keeps its idempotency key", async () => {
+  const runtime = await world.open();
+  const { debugSessions: sessions } = runtime;
+  world.mock.on("/call", ({ count }) => ({ status: count === 1 ? 500 : 200 }));
+  const call = send(world.mock.url("/call"), null, { retry: { attempts: 2, delayMs: 600_000 } });
+  const session = await begin(runtime, await runtime.publish(fan({ call, a: set(1) })));
+  await sessions.step(session);
+  await runtime.reaches((await sessions.step(session, { nodeId: "call", waitMs: 0 })).execution, "WAITING");
+  await sessions.step(session, { nodeId: "a", waitMs: 0 });
+  await sessions.stepBack(session);
+  skipTime(600_000);
+  await sessions.continue(session);
+  const keys = world.mock.calls("/call").map(({ headers }) => headers["idempotency-key"]);
+  expect(keys).toEqual([keys[0], keys[0]]);
+});
+
+test("a child's call that a step back cut off is made again under its key", async () => {
+  const runtime = await world.open();
+  const { debugSessions: sessions } = runtime;
+  world.mock.on("/call", ({ count }) => (count === 1 ? hang() : undefined));
+  const child = await runtime.publish(chain({ call: send(world.mock.url("/call")) }));
+  const session = await begin(
+    runtime,
+    await runtime.publish(chain({ child: node("subworkflow", { workflowId: child.id }) })),
+  );
+  await sessions.step(session);
+  await runtime.reaches((await sessions.step(session, { waitMs: 0 })).execution, "WAITING");
+  await eventually(() => expect(world.mock.calls("/call")).toHaveLength(1));
+  await sessions.stepBack(session);
+  expect(await standing(runtime, await sessions.continue(session))).toBe("SUCCEEDED");
+  const keys = world.mock.calls("/call").map(({ headers }) => headers["idempotency-key"]);
+  expect(keys).toEqual([keys[0], keys[0]]);
 });
