@@ -8,7 +8,7 @@ import { Signal, type Task } from "../scope.js";
 import type { ExecutionState } from "../state.js";
 import { isMomentary, readsOf, shapeOf } from "./fingerprint.js";
 import { type Ending, keyOf, type Recording, Recordings, type Summary } from "./recordings.js";
-import { runsAnew } from "./rule.js";
+import { hasSameShape, isReusable, runsAnew } from "./rule.js";
 
 /** In characters of JSON. Beyond this, large results are read again when they are reused. */
 const MAX_WEIGHT_AT_HAND = 64 * 1024 * 1024;
@@ -74,9 +74,19 @@ export class Recorder {
       const earlier = runs.get(key);
       if (run.order !== undefined) run.order += firstOrder;
       const isSame = earlier?.shape === run.shape && earlier.reads === run.reads;
+      if (earlier && isSame && this.wasCutOffReusing(run, earlier)) continue;
       runs.set(key, earlier && isSame && this.heirs.has(run) ? inherit(run, earlier) : run);
     }
     return new Recordings(runs, firstOrder + this.state.position + 1, this.summary());
+  }
+
+  /** Whether the run never got to give the earlier one's result, which therefore keeps its place. */
+  private wasCutOffReusing({ nodeId, ending, child }: Recording, earlier: Recording): boolean {
+    const { plan, basis, directions } = this.state;
+    if ((ending && ending.status !== "STOPPED") || child || !basis || !earlier.ending) return false;
+    const node = plan.nodesById.get(nodeId) as PlanNode;
+    if (node.body || node.index === directions.destination || earlier.ending.isPinned) return false;
+    return hasSameShape(node, earlier) && isReusable(node, earlier.ending, basis.kind);
   }
 
   private summary(): Summary {

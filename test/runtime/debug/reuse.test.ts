@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { assign, chain, edge, end, fan, graph, looping, node, set } from "../../support/graph.js";
-import { useRuntimes } from "../../support/runtime.js";
+import { eventually, useRuntimes } from "../../support/runtime.js";
 import { begin, manual, retry, send, standing } from "./debugging.js";
 
 const world = useRuntimes();
@@ -75,4 +75,20 @@ test("a retry stores a list that grows in each round as compactly as the first r
   };
   expect(await runtime.history.variables(again)).toEqual({ seen: items });
   expect(await storedBy(again)).toBeLessThan(2 * (await storedBy(first)));
+});
+
+test("a result stays reusable when a retry is stopped in the midst of reusing it", async () => {
+  const runtime = await world.open();
+  const paid = send(world.mock.url("/paid"));
+  // It keeps the run busy, and a call's recorded end comes only when nothing else is left to do.
+  const spin = node("while_loop", { condition: "true", maxIterations: 1_000_000 });
+  const workflow = await runtime.publish(fan({ paid, spin }));
+  const first = await runtime.start(workflow);
+  await eventually(async () => expect((await runtime.fates(first)).paid).toBe("SUCCEEDED"));
+  await runtime.executions.stop(first);
+  const second = await runtime.executions.stop(await runtime.executions.retry(first));
+  expect((await runtime.fates(second)).paid).toBe("STOPPED");
+
+  await runtime.workflows.update(workflow, fan({ paid }));
+  expect([(await retry(runtime, second, 2)).status, world.mock.calls("/paid").length]).toEqual(["SUCCEEDED", 1]);
 });
