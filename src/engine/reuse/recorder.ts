@@ -39,6 +39,8 @@ export class Recorder {
   /** The runs that stand for the basis's at their place, if their fingerprints agree. */
   private readonly heirs = new Set<Recording>();
   private readonly passedBy = new Set<string>();
+  /** The nodes outside its route, of which the basis knows better whether its branches led past them. */
+  private readonly leftOut = new Set<string>();
   private takenOver: JsonObject | undefined;
 
   constructor(readonly state: ExecutionState) {}
@@ -77,6 +79,7 @@ export class Recorder {
       if (earlier && isSame && this.wasCutOffReusing(run, earlier)) continue;
       runs.set(key, earlier && isSame && this.heirs.has(run) ? inherit(run, earlier) : run);
     }
+    for (const id of basis?.summary.passedBy ?? []) if (this.leftOut.has(id)) this.passedBy.add(id);
     return new Recordings(runs, firstOrder + this.state.position + 1, this.summary());
   }
 
@@ -150,8 +153,9 @@ export class Recorder {
   }
 
   private noteSkip({ node, scope, cause }: Task): void {
-    const isByBranch = cause < Signal.ended && !this.state.route?.isOutside(node, scope);
-    if (isByBranch && isFirstRound(scope.iteration)) this.passedBy.add(node.id);
+    if (!isFirstRound(scope.iteration)) return;
+    if (this.state.route?.isOutside(node, scope)) this.leftOut.add(node.id);
+    else if (cause < Signal.ended) this.passedBy.add(node.id);
   }
 
   private noteMoment({ moments }: Recording, occasion: Occasion, at: number): void {

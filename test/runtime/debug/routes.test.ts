@@ -198,3 +198,17 @@ test("a pin that was given before the entry is gone with the pin", async () => {
   const { execution } = await runtime.debugSessions.continue(session);
   expect(await runtime.outputOf(await manual(runtime, workflow, { reuseExecutionId: execution.id }))).toBe("real");
 });
+
+test("a session that began after a branch can be retried, and the branch that was not taken stays null", async () => {
+  const runtime = await world.open();
+  const nodes = { check: when("{{ start }}"), yes: set("yes"), no: set("no"), end: end("{{ [yes, no] }}") };
+  const workflow = await runtime.publish(graph(nodes, "start > check.true > yes > end", "check.false > no > end"));
+  const other = await manual(runtime, workflow, { input: false });
+  for (const reuseExecutionId of [undefined, other.id]) {
+    const earlier = await manual(runtime, workflow, { input: true, reuseExecutionId });
+    const session = await begin(runtime, workflow, { replayExecutionId: earlier.id, entryNodeId: "end" });
+    const { execution } = await runtime.debugSessions.continue(session);
+    expect(await runtime.outputOf(execution)).toEqual(["yes", null]);
+    expect(await runtime.outputOf(await retry(runtime, execution))).toEqual(["yes", null]);
+  }
+});
