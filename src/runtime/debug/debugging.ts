@@ -30,7 +30,7 @@ export interface Debugging {
 }
 
 export function createDebugging(parts: DebuggingParts): Debugging {
-  const { store, versions, history, hub, pins } = parts;
+  const { history, hub, pins } = parts;
   const debugSessions = new DebugSessions(parts);
   const earlierResults = new EarlierResults(parts);
   return {
