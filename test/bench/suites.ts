@@ -1,9 +1,14 @@
 import type { Bench } from "./bench.js";
 import { code } from "./suites/code.js";
 import { data } from "./suites/data.js";
+import { debugging } from "./suites/debugging.js";
+import { finding } from "./suites/finding.js";
+import { forecasts } from "./suites/forecasts.js";
 import { job } from "./suites/job.js";
 import { loops } from "./suites/loops.js";
+import { previews } from "./suites/previews.js";
 import { reading } from "./suites/reading.js";
+import { recorded } from "./suites/recorded.js";
 import { running } from "./suites/running.js";
 import { scale } from "./suites/scale.js";
 import { starting } from "./suites/starting.js";
@@ -24,4 +29,9 @@ export const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   code,
   data,
   job,
+  debugging,
+  finding,
+  previews,
+  forecasts,
+  recorded,
 };
