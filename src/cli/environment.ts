@@ -3,6 +3,7 @@ import { ALLOW_HOSTS_VARIABLE } from "../adapters/http/allow-hosts.js";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import { quote } from "../graph/diagnostic.js";
 import { checkSettings, type Settings } from "../library/settings.js";
+import type { Role } from "../runtime/work/defaults.js";
 import { LIMIT_VARIABLES } from "../values/limits.js";
 
 const PREFIX = "STEPGRAPH_";
@@ -14,6 +15,11 @@ export const VARIABLES = {
   allowHosts: ALLOW_HOSTS_VARIABLE,
   corsOrigins: "STEPGRAPH_CORS_ORIGINS",
   publicUrl: "STEPGRAPH_PUBLIC_URL",
+  directDatabaseUrl: "STEPGRAPH_DIRECT_DATABASE_URL",
+  redisUrl: "REDIS_URL",
+  maxExecutions: "STEPGRAPH_MAX_EXECUTIONS",
+  takeoverMs: "STEPGRAPH_TAKEOVER_MS",
+  graceMs: "STEPGRAPH_GRACE_MS",
   logLevel: "STEPGRAPH_LOG_LEVEL",
   ...LIMIT_VARIABLES,
 };
@@ -23,6 +29,11 @@ const LOG_LEVELS = ["debug", "info", "warn", "error", "silent"];
 /** An empty variable counts as unset. */
 function read(variable: string): string | undefined {
   return process.env[variable] || undefined;
+}
+
+function readNumber(variable: string): number | undefined {
+  const text = read(variable);
+  return text === undefined ? undefined : Number(text);
 }
 
 function readList(variable: string): string[] {
@@ -41,13 +52,10 @@ function refuseSlips(): void {
   }
 }
 
-/** The checked settings, from the environment and the `--data` flag. */
-export function readSettings(data?: string): Settings {
+/** The checked settings, from the environment and the flags `--data` and `--role`. */
+export function readSettings(data?: string, role?: Role): Settings {
   refuseSlips();
-  const limits = Object.entries(LIMIT_VARIABLES).flatMap(([name, variable]) => {
-    const text = read(variable);
-    return text === undefined ? [] : [[name, Number(text)] as const];
-  });
+  const limits = Object.entries(LIMIT_VARIABLES).map(([name, variable]) => [name, readNumber(variable)] as const);
   const given = {
     data,
     databaseUrl: read(VARIABLES.databaseUrl),
@@ -56,9 +64,15 @@ export function readSettings(data?: string): Settings {
     allowHosts: readList(VARIABLES.allowHosts),
     corsOrigins: readList(VARIABLES.corsOrigins),
     publicUrl: read(VARIABLES.publicUrl),
+    role,
+    directDatabaseUrl: read(VARIABLES.directDatabaseUrl),
+    redisUrl: read(VARIABLES.redisUrl),
+    maxExecutions: readNumber(VARIABLES.maxExecutions),
+    takeoverMs: readNumber(VARIABLES.takeoverMs),
+    graceMs: readNumber(VARIABLES.graceMs),
     limits: Object.fromEntries(limits),
   };
-  return checkSettings(given, (name) => (name === "data" ? "--data" : VARIABLES[name]));
+  return checkSettings(given, (name) => (name === "data" || name === "role" ? `--${name}` : VARIABLES[name]));
 }
 
 export function readLogLevel(): string {

@@ -1,6 +1,8 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
-import type { Handler } from "../server/handler.js";
+import type { Handler as Whole } from "../server/handler.js";
+
+type Handler = Pick<Whole, "handleRequest" | "handleUpgrade">;
 
 const STARTING = JSON.stringify({
   errors: [{ message: "The server is starting. Try again in a moment.", extensions: { code: "UNAVAILABLE" } }],

@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { StepgraphError } from "../errors/stepgraph-error.js";
+import { ROLES } from "../runtime/work/defaults.js";
 import type { DebugFlags } from "./debug-flags.js";
 import { EXIT, exitCodeOf } from "./exit-code.js";
 import type { FileFlag } from "./input-files.js";
@@ -50,6 +51,7 @@ program
   .option("--port <number>", "the port to listen on", parsePort, 4000)
   .option("--host <address>", "the address to listen on", parseHost, "127.0.0.1")
   .option("--data <folder>", "where the embedded database and the keys are kept (default: .stepgraph)")
+  .addOption(new Option("--role <role>", "only serve the API, or only run executions").choices(ROLES).default("all"))
   .addOption(nodesOption)
   .option("--load <path>", "a workflow file, or a folder of them, to publish; repeatable", collect)
   .action(async (flags: ServeFlags) => exit(await (await import("./serve.js")).serve(flags)));

@@ -5,6 +5,8 @@ import { type Instance, openInstance } from "../library/instance.js";
 import { findKey } from "../library/keys.js";
 import type { Log } from "../runtime/log.js";
 import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import type { Role } from "../runtime/work/defaults.js";
+import { healthHandler } from "../server/health.js";
 import { listen } from "../server/listen.js";
 import type { Limits } from "../values/limits.js";
 import { banner, type Loaded } from "./banner.js";
@@ -21,6 +23,7 @@ export interface ServeFlags {
   port: number;
   host: string;
   data?: string;
+  role: Role;
   nodes?: string[];
   load?: string[];
 }
@@ -53,8 +56,8 @@ async function publish({ runtime }: Instance, files: Map<string, WorkflowFile>):
 }
 
 /** All that can be refused quickly comes first: settings, modules, files, the port. Then the database is opened. */
-export async function serve({ port, host, data, nodes = [], load = [] }: ServeFlags): Promise<number> {
-  const settings = readSettings(data);
+export async function serve({ port, host, data, role, nodes = [], load = [] }: ServeFlags): Promise<number> {
+  const settings = readSettings(data, role);
   const log = createLog(readLogLevel());
   await findKey(settings, "adminKey");
   const registry = await loadRegistry(nodes);
@@ -71,13 +74,13 @@ export async function serve({ port, host, data, nodes = [], load = [] }: ServeFl
     const stopped = once(watchSignals(), "abort").then(() => {
       log.info({}, "Shutting down once the calls in flight have ended. Another signal exits at once.");
     });
-    const handler = await instance.handler();
+    const handler = role === "worker" ? healthHandler(instance.runtime) : await instance.handler();
     const loaded = await publish(instance, files);
     boundHeap();
     gate.open(handler);
-    log.info({ origin: listener.origin }, "Serving.");
+    log.info({ origin: listener.origin, role }, "Serving.");
     const recovered = instance.runtime.recover();
-    printLines(process.stdout, banner(listener.origin, settings, loaded));
+    if (role !== "worker") printLines(process.stdout, banner(listener.origin, settings, loaded));
     await Promise.race([stopped, recovered.then(() => stopped)]);
   } finally {
     await instance?.drain();

@@ -76,12 +76,12 @@ export interface Started<Value = Json> {
   assigned?: Value;
 }
 
-/** It is a queued execution's turn. */
+/** A queued execution has passed its gates, and a worker has room for it. */
 export interface Admitted<Value = Json> {
   kind: "admitted";
   at: number;
   /** An object of its conversation's variables. */
-  assigned: Value;
+  assigned?: Value;
 }
 
 /** A debug session's user sets variables. */

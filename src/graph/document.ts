@@ -48,6 +48,7 @@ export const documentSchema = z.object({
   settings: z
     .strictObject({
       maxConcurrency: z.int().min(1).default(32),
+      maxConcurrentRuns: z.int().min(1).max(100_000).optional(),
       timeoutMs: timeout.optional(),
       onFailure: identifier.optional(),
     })

@@ -15,7 +15,8 @@ export const ModeEnum = describedEnum<ExecutionMode>("ExecutionMode", "How an ex
 });
 
 const StatusEnum = describedEnum<ExecutionStatus>("ExecutionStatus", "How far an execution has come.", {
-  QUEUED: "It is stored, and waits for its turn in its conversation.",
+  QUEUED:
+    "It is stored, and waits for its turn in its conversation, under its workflow's limit of runs, or for a worker.",
   RUNNING: "A node is running, or about to.",
   WAITING: "Nothing can run until a timer is due, a person answers, or an event or a sub-workflow's result comes.",
   PAUSED: "Its debug session waits for a step.",

@@ -43,7 +43,7 @@ async function makeSecretKey(settings: Settings, database: Database): Promise<st
 
 /** Keys are made only once the database is open, so a start that is refused leaves nothing behind. */
 export async function openInstance({ settings, registry, log }: InstanceOptions): Promise<Instance> {
-  const { allowHosts, corsOrigins, publicUrl, limits } = settings;
+  const { corsOrigins } = settings;
   const knownKey = await findKey(settings, "secretKey");
   const database = await openDatabase(settings.database, {
     onError: (error) => log.warn(describeFault(error), "The database's upkeep failed."),
@@ -51,7 +51,7 @@ export async function openInstance({ settings, registry, log }: InstanceOptions)
   let runtime: Runtime;
   try {
     const secretKey = knownKey ?? (await makeSecretKey(settings, database));
-    runtime = await createRuntime({ database, registry, secretKey, allowHosts, publicUrl, limits, log });
+    runtime = await createRuntime({ ...settings, database, registry, secretKey, log });
   } catch (error) {
     await database.close();
     throw error;
@@ -66,7 +66,7 @@ export async function openInstance({ settings, registry, log }: InstanceOptions)
   let draining: Promise<void> | undefined;
   let closing: Promise<void> | undefined;
 
-  function drain(graceMs?: number): Promise<void> {
+  function drain(graceMs = settings.graceMs): Promise<void> {
     draining ??= runtime.close(graceMs).then(async () => {
       const handler = await opening?.catch(() => undefined);
       await handler?.close();

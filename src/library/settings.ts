@@ -1,13 +1,17 @@
 import { parseAllowHosts } from "../adapters/http/allow-hosts.js";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import { quote } from "../graph/diagnostic.js";
+import type { ClusterSettings } from "../runtime/cluster/cluster.js";
 import { MIN_SECRET_KEY_LENGTH } from "../runtime/services/secrets.js";
+import { DEFAULT_GRACE_MS, DEFAULT_MAX_EXECUTIONS, type Role } from "../runtime/work/defaults.js";
 import type { DatabaseLocation } from "../store/open-database.js";
 import { DEFAULT_LIMITS, type Limits } from "../values/limits.js";
 
 export const DEFAULT_DATA_FOLDER = ".stepgraph";
 
 const MIN_ADMIN_KEY_LENGTH = 16;
+const DEFAULT_TAKEOVER_MS = 6000;
+const HOUR_MS = 60 * 60 * 1000;
 
 /** Past these, a value would no longer fit in a JavaScript string, or on the stack. */
 const HIGHEST_LIMITS: Limits = {
@@ -37,6 +41,18 @@ export interface GivenSettings {
   corsOrigins?: string[];
   /** Where the outside world reaches the server. Without it, a webhook's URL is given as a path. */
   publicUrl?: string;
+  /** An `api` runs no nodes, and needs PostgreSQL. `all` by default. */
+  role?: Role;
+  /** The same database as `databaseUrl` without a connection pooler, if that has one. */
+  directDatabaseUrl?: string;
+  /** Keeps the queue in Redis, and not in PostgreSQL. */
+  redisUrl?: string;
+  /** How many executions this instance runs at once; 1,000. */
+  maxExecutions?: number;
+  /** How long it may be silent before others take its executions over; 6,000. */
+  takeoverMs?: number;
+  /** How long calls in flight get to finish when it shuts down; 30,000. */
+  graceMs?: number;
   limits?: Partial<Limits>;
 }
 
@@ -48,6 +64,11 @@ export interface Settings {
   allowHosts: string[];
   corsOrigins: string[];
   publicUrl: string | undefined;
+  role: Role;
+  /** Undefined on the embedded database. */
+  cluster: ClusterSettings | undefined;
+  maxExecutions: number;
+  graceMs: number;
   limits: Limits;
 }
 
@@ -90,14 +111,32 @@ function toPublicUrl(given: string, name: string): string {
   return refuse(`${name} must be a URL such as https://flows.example.com, without a user, query or fragment.`);
 }
 
+function checkNumber(value: number, name: string, lowest: number, highest: number): number {
+  if (Number.isInteger(value) && value >= lowest && value <= highest) return value;
+  return refuse(`${name} must be a whole number from ${lowest} to ${highest}, without a unit.`);
+}
+
+/** `REDIS_URL` is ignored on the embedded database, since it may be meant for something else. */
+function checkCluster(given: GivenSettings, nameOf: (name: SettingName) => string): ClusterSettings | undefined {
+  const { databaseUrl, directDatabaseUrl, redisUrl, role = "all" } = given;
+  const takeoverMs = checkNumber(given.takeoverMs ?? DEFAULT_TAKEOVER_MS, nameOf("takeoverMs"), 1000, HOUR_MS);
+  if (databaseUrl === undefined) {
+    if (directDatabaseUrl !== undefined) refuse(`${nameOf("directDatabaseUrl")} needs ${nameOf("databaseUrl")}.`);
+    if (role === "all") return undefined;
+    refuse(
+      `${nameOf("role")} ${role} needs ${nameOf("databaseUrl")}: only one process can open the embedded database.`,
+    );
+  }
+  if (redisUrl !== undefined && !/^rediss?:$/.test(URL.parse(redisUrl)?.protocol ?? "")) {
+    refuse(`${nameOf("redisUrl")} must have the form redis://user:password@host:6379/0, or rediss:// for TLS.`);
+  }
+  return { directUrl: (directDatabaseUrl ?? databaseUrl).trim(), redisUrl, takeoverMs };
+}
+
 function checkLimits(given: Partial<Limits>, nameOf: (name: SettingName) => string): Limits {
   const limits = { ...DEFAULT_LIMITS };
   for (const name of Object.keys(limits) as (keyof Limits)[]) {
-    const limit = given[name] ?? limits[name];
-    if (!Number.isInteger(limit) || limit < 1 || limit > HIGHEST_LIMITS[name]) {
-      refuse(`${nameOf(name)} must be a whole number from 1 to ${HIGHEST_LIMITS[name]}, without a unit.`);
-    }
-    limits[name] = limit;
+    limits[name] = checkNumber(given[name] ?? limits[name], nameOf(name), 1, HIGHEST_LIMITS[name]);
   }
   return limits;
 }
@@ -117,6 +156,10 @@ export function checkSettings(given: GivenSettings, nameOf: (name: SettingName) 
     allowHosts,
     corsOrigins: corsOrigins.map((entry) => toOrigin(entry, nameOf("corsOrigins"))),
     publicUrl: given.publicUrl === undefined ? undefined : toPublicUrl(given.publicUrl, nameOf("publicUrl")),
+    role: given.role ?? "all",
+    cluster: checkCluster(given, nameOf),
+    maxExecutions: checkNumber(given.maxExecutions ?? DEFAULT_MAX_EXECUTIONS, nameOf("maxExecutions"), 1, 1_000_000),
+    graceMs: checkNumber(given.graceMs ?? DEFAULT_GRACE_MS, nameOf("graceMs"), 0, 24 * HOUR_MS),
     limits: checkLimits(given.limits ?? {}, nameOf),
   };
 }

@@ -3,6 +3,7 @@ import type { NodeType } from "../graph/node-type.js";
 import { registryWith } from "../nodes/custom.js";
 import type { Log } from "../runtime/log.js";
 import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import { ROLES } from "../runtime/work/defaults.js";
 import type { Handler } from "../server/handler.js";
 import { DEFAULT_LIMITS, type Limits } from "../values/limits.js";
 import { Access } from "./access.js";
@@ -45,7 +46,7 @@ export interface Stepgraph {
   sendEvent(key: string, payload?: unknown): Promise<boolean>;
   /** The GraphQL API, for a server of your own. The first call loads it, and makes the admin key if none was given. */
   handler(): Promise<Handler>;
-  /** Lets calls in flight finish within `graceMs` (10,000). Unfinished executions go on at the next start. */
+  /** Lets calls in flight finish within `graceMs`. Unfinished executions go on elsewhere, or at the next start. */
   close(options?: { graceMs?: number }): Promise<void>;
 }
 
@@ -69,6 +70,12 @@ const optionsSchema = z.strictObject({
   allowHosts: z.array(z.string()).optional(),
   corsOrigins: z.array(z.string()).optional(),
   publicUrl: z.string().optional(),
+  role: z.enum(ROLES).optional(),
+  directDatabaseUrl: z.string().optional(),
+  redisUrl: z.string().optional(),
+  maxExecutions: z.number().optional(),
+  takeoverMs: z.number().optional(),
+  graceMs: z.number().optional(),
   limits: z.partialRecord(z.enum(limitNames), z.number().optional()).optional(),
   nodes: z.array(z.custom<NodeType>()).optional(),
   log: z.custom<Log>(isLog, "it needs the methods info, warn and error").optional(),

@@ -16,3 +16,15 @@ export function now(): number {
 export function setTimerFor(time: number, callback: () => void): NodeJS.Timeout {
   return setTimeout(callback, Math.min(Math.max(Math.ceil(time - now()), 0), MAX_DELAY_MS));
 }
+
+/** Resolves once the promise has settled, or after that long. */
+export function within(ms: number, promise: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimerFor(now() + ms, resolve);
+    const settled = (): void => {
+      clearTimeout(timer);
+      resolve();
+    };
+    promise.then(settled, settled);
+  });
+}

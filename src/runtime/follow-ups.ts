@@ -1,7 +1,6 @@
 import { hasEnded } from "../engine/records.js";
-import type { Execution, ExecutionStore } from "../store/executions.js";
-import { now } from "./clock.js";
-import { FOLLOW_UP_MS } from "./commit/journal-writer.js";
+import type { DueStore } from "../store/due.js";
+import type { Execution } from "../store/executions.js";
 import { describeFault, type Log } from "./log.js";
 
 /** One thing that follows an execution's queueing or its end. It must be safe to repeat. */
@@ -16,7 +15,7 @@ export class FollowUps {
   private isClosed = false;
 
   constructor(
-    private readonly store: ExecutionStore,
+    private readonly store: DueStore,
     private readonly log: Log,
     private readonly steps: { queued: FollowUp[]; ended: FollowUp[] },
   ) {}
@@ -32,16 +31,15 @@ export class FollowUps {
     return running;
   }
 
-  /** Resolves once it is no longer due, not once it is done: a slow service must hold up no timer. */
-  async runOverdue(execution: Execution): Promise<void> {
-    await this.store.postponeFollowUp(execution, now() + FOLLOW_UP_MS);
-    void this.run(execution);
+  /** Resolves once those under way are done. */
+  async idle(): Promise<void> {
+    while (this.underWay.size > 0) await Promise.all(this.underWay.values());
   }
 
   /** Those that fail from now on are left to the next process. */
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.all(this.underWay.values());
+    await this.idle();
   }
 
   private async attempt(execution: Execution): Promise<void> {
@@ -57,7 +55,6 @@ export class FollowUps {
         { executionId: execution.id, ...describeFault(error) },
         "What follows a run failed; trying again soon.",
       );
-      await this.store.postponeFollowUp(execution, now() + FOLLOW_UP_MS).catch(() => {});
     }
   }
 }

@@ -1,14 +1,43 @@
+import type { Execution } from "../store/executions.js";
 import type { Append } from "../store/journal/append.js";
 
-/** Gets each commit of what it watches; undefined when something may have changed that it must read for itself. */
-export type Listener = (append: Append | undefined) => void;
+/** Of another instance's commits, only that they happened is known: the events after `from.seq`, up to the snapshot. */
+export interface RemoteCommit {
+  execution: Execution;
+  from: { seq: number };
+}
 
-/** Watch this in place of an id for every commit that begins or ends a wait. */
+/** Those of several instances may come out of order, or overlap. */
+export type Commit = Append | RemoteCommit;
+
+export function isLocal(commit: Commit): commit is Append {
+  return "records" in commit;
+}
+
+/** Gets each commit of what it watches; undefined when something may have changed that it must read for itself. */
+export type Listener = (commit: Commit | undefined) => void;
+
+/** Watch this in place of an id for every commit of this instance that begins or ends a wait. */
 export const ALL_WAITS = "waits";
+/** Announced when a workflow is published or unpublished, and when the instances change. */
+export const TRIGGERS = "triggers";
+/** Announced when executions have come to need a worker without a job that says so. */
+export const WORK = "work";
+/** Announced by an instance that joins or leaves. */
+export const INSTANCES = "instances";
+/** Stands for every id. */
+export const EVERYTHING = "*";
+
+/** Carries news to the other instances. */
+export interface Relay {
+  commit(append: Append): void;
+  nudge(id: string): void;
+}
 
 /** Tells those who watch an execution or a workflow of its commits. It keeps nothing for them. */
 export class Hub {
   isClosed = false;
+  relay: Relay | undefined;
   private readonly listeners = new Map<string, Set<Listener>>();
 
   /** `id` is an execution's or a workflow's. Gives the function that ends the watch. */
@@ -20,27 +49,41 @@ export class Hub {
     };
   }
 
-  publish(append: Append): void {
-    if (this.listeners.size === 0) return;
-    this.tell(append.execution.id, append);
-    this.tell(append.execution.workflowId, append);
-    if (append.waits === undefined) return;
-    this.tell(ALL_WAITS, append);
-    // A child's question shows on the executions above it.
-    for (const id of append.execution.parent?.ancestors ?? []) this.nudge(id);
+  isWatched(id: string): boolean {
+    return this.listeners.has(id);
   }
 
+  publish(commit: Commit): void {
+    const { execution } = commit;
+    this.tell(execution.id, commit);
+    this.tell(execution.workflowId, commit);
+    if (!isLocal(commit)) return;
+    this.relay?.commit(commit);
+    if (commit.waits === undefined) return;
+    this.tell(ALL_WAITS, commit);
+    // A child's question shows on the executions above it.
+    for (const id of execution.parent?.ancestors ?? []) this.announce(id);
+  }
+
+  /** Wakes those in this process who watch that id. */
   nudge(id: string): void {
-    this.tell(id, undefined);
+    for (const each of id === EVERYTHING ? [...this.listeners.keys()] : [id]) this.tell(each, undefined);
+  }
+
+  /** The same on every instance. */
+  announce(id: string): void {
+    this.relay?.nudge(id);
+    this.nudge(id);
   }
 
   /** Wakes every listener one last time. */
   close(): void {
     this.isClosed = true;
-    for (const id of [...this.listeners.keys()]) this.nudge(id);
+    this.nudge(EVERYTHING);
   }
 
-  private tell(id: string, append: Append | undefined): void {
-    for (const listener of this.listeners.get(id) ?? []) listener(append);
+  private tell(id: string, commit: Commit | undefined): void {
+    const group = this.listeners.get(id);
+    if (group) for (const listener of group) listener(commit);
   }
 }

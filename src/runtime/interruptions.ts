@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import type { Failure } from "../engine/records.js";
+import type { Claim } from "../store/claims.js";
 import { sqlStateOf } from "../store/drivers/errors.js";
 import type { Ref } from "../store/ids.js";
 import { describeFault, type Log } from "./log.js";
@@ -8,6 +9,9 @@ const RECLAIM_MS = 5000;
 
 /** An execution fails once so many tries to go on with it have been cut off at the same place. */
 const MAX_RELAPSES = 2;
+
+/** Or once so many of its workers have died in a row. The last two had no other suspect on trial. */
+const MAX_CRASHES = 5;
 
 interface Relapses {
   /** The last event that was committed. */
@@ -38,14 +42,24 @@ export class Interruptions {
     }, RECLAIM_MS).unref();
   }
 
+  isPending(ref: Ref): boolean {
+    return this.pending.has(ref.id + ref.tenant);
+  }
+
   /** Notes that an execution which had been resumed got no further than the event `seq`. */
   noteRelapse(id: string, seq: number, error: unknown): void {
     const earlier = this.relapses.get(id);
     this.relapses.set(id, { seq, count: earlier?.seq === seq ? earlier.count + 1 : 1, sqlState: sqlStateOf(error) });
   }
 
-  /** The error to end it with, if it is stuck after that event. The database's own message may quote users' data. */
-  verdictOn(id: string, seq: number): Failure | undefined {
+  /** The error to end it with, if it is stuck. The database's own message may quote users' data. */
+  verdictOn({ execution: { id, lastSeq: seq }, crashes = 0 }: Claim): Failure | undefined {
+    if (crashes >= MAX_CRASHES) {
+      const message =
+        `The process that ran it died ${crashes} times in a row before it got any further. One of its next nodes may ` +
+        "exhaust memory, block or end the process. See the servers' logs.";
+      return { code: "execution.crashed", message };
+    }
     const noted = this.relapses.get(id);
     if (noted?.seq !== seq || noted.count < MAX_RELAPSES) return undefined;
     const cause = noted.sqlState ? `the database refused it (SQLSTATE ${noted.sqlState})` : "the server met a fault";

@@ -1,20 +1,17 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { hasEnded } from "../engine/records.js";
 import { type ExecutionIdentity, ExecutionState } from "../engine/state.js";
 import type { SecretValues } from "../engine/task-view.js";
 import type { StepgraphError } from "../errors/stepgraph-error.js";
 import type { Plan } from "../graph/plan.js";
-import type { Wait } from "../graph/wait.js";
-import { sqlStateOf } from "../store/drivers/errors.js";
+import type { Claim, Holder } from "../store/claims.js";
+import { isDuplicateKey } from "../store/drivers/errors.js";
 import type { Execution, Parent } from "../store/executions.js";
 import type { Ref } from "../store/ids.js";
 import type { Admission, Append } from "../store/journal/append.js";
 import type { Store } from "../store/store.js";
-import type { Json } from "../values/json.js";
-import { Alarm } from "./alarm.js";
+import type { Json, JsonObject } from "../values/json.js";
 import { now } from "./clock.js";
 import { Fenced, GroupCommit, shuttingDown } from "./commit/group-commit.js";
-import type { Tenure } from "./commit/journal-writer.js";
+import { FOLLOW_UP_MS, type Tenure } from "./commit/journal-writer.js";
 import type { Briefing } from "./debug/briefings.js";
 import type { Pasts } from "./debug/pasts.js";
 import type { Hub } from "./hub.js";
@@ -22,14 +19,11 @@ import { IdTable } from "./id-table.js";
 import { Interruptions } from "./interruptions.js";
 import type { Log } from "./log.js";
 import { openRunner } from "./run/open-runner.js";
-import type { Runner } from "./run/runner.js";
+import { Runner } from "./run/runner.js";
 import type { NodeServices } from "./run/surroundings.js";
 import type { Secrets } from "./services/secrets.js";
 import type { States } from "./states.js";
-
-const RECOVERY_BATCH = 200;
-const CONTENTION_MS = 20;
-const UNIQUE_VIOLATION = "23505";
+import type { Capacity } from "./work/capacity.js";
 
 export interface NewExecution extends ExecutionIdentity {
   tenant: string;
@@ -50,200 +44,220 @@ export interface ResidentsOptions {
   states: States;
   secrets: Secrets;
   pasts: Pasts;
+  capacity: Capacity;
   services: NodeServices;
-  /** Does what follows an execution's queueing or its end. It can reject only if that is overdue. */
-  followUp(execution: Execution, isOverdue: boolean): Promise<void>;
+  /** The variables with which a queued execution begins. */
+  variablesOf(execution: Execution, plan: Plan): Promise<JsonObject | undefined>;
+  /** Called with each commit that sets a time to wake. */
+  onDue(append: Append): void;
+  /** Why new work can't be spread at the moment, if it can't. */
+  queueProblem(): StepgraphError | undefined;
   log: Log;
 }
 
-export function isDuplicateKey(error: unknown): boolean {
-  return sqlStateOf(error) === UNIQUE_VIOLATION;
+interface Resident {
+  tenant: string;
+  runner: Runner;
+  /** Without a place in the capacity it runs no node: it only takes a command, and hands the execution on. */
+  hasPlace: boolean;
 }
 
-/** For these the time to wake is no timer of their own. */
-function isFollowedUp({ status }: Execution): boolean {
-  return status === "QUEUED" || hasEnded(status);
-}
+type Found = Runner | Holder | undefined;
 
-/** The executions that this process is running. One comes in by a start, a command, a timer or recovery. */
+/** The executions that this process has in hand. One comes in by a start, a command, or as work that is due. */
 export class Residents {
-  private readonly runners = new IdTable<{ tenant: string; runner: Runner }>();
-  private readonly claiming = new Map<string, { runner: Promise<Runner | undefined>; onlyQueued: boolean }>();
+  private readonly runners = new IdTable<Resident>();
+  private readonly claiming = new Map<string, Promise<Found>>();
   /** Those that went on by themselves. A refused command, such as an answer, is not held against its execution. */
   private readonly resumed = new WeakSet<Runner>();
+  private readonly unrunnable = new WeakSet<Plan>();
   private readonly interruptions: Interruptions;
   private readonly committer: GroupCommit;
-  private readonly alarm: Alarm;
-  isClosing = false;
+  private phase: "open" | "draining" | "closed" = "open";
 
   constructor(private readonly options: ResidentsOptions) {
     this.committer = new GroupCommit(options.store.commit, options.log);
     this.interruptions = new Interruptions((ref) => this.resume(ref), options.log);
-    this.alarm = new Alarm(
-      options.store.executions,
-      (due) => (isFollowedUp(due) ? options.followUp(due, true) : this.wake(due)),
-      options.log,
-    );
   }
 
-  /** Why no work is taken at the moment, if none is. */
+  /** Why no new work is taken at the moment, if none is. */
   get unavailability(): StepgraphError | undefined {
-    return this.isClosing ? shuttingDown() : this.committer.outage;
+    return this.phase === "open" ? (this.committer.outage ?? this.options.queueProblem()) : shuttingDown();
   }
 
-  /** Goes on with what an earlier process left, and starts watching the stored timers. */
-  async recover(): Promise<void> {
-    const orphans = await this.options.store.executions.listOrphans();
-    for (let first = 0; first < orphans.length && !this.isClosing; first += RECOVERY_BATCH) {
-      await Promise.all(orphans.slice(first, first + RECOVERY_BATCH).map((ref) => this.resume(ref)));
-    }
-    this.alarm.setFor(now());
+  get isClosed(): boolean {
+    return this.phase === "closed";
   }
 
-  /** Runs a new execution as far as it goes at once. Resolves with its first commit. */
+  /** What only finishes work that has begun, such as a stop or a child, is taken for as long as it can be stored. */
+  assertAvailable(isFollowThrough: boolean): void {
+    const problem = isFollowThrough && !this.isClosed ? this.committer.outage : this.unavailability;
+    if (problem) throw problem;
+  }
+
+  /** Runs a new execution as far as it goes at once, or queues it. Resolves with its first commit. */
   launch(execution: NewExecution): Promise<Execution> {
-    this.assertAvailable();
     const { tenant, id, workflowId, version, mode, conversationId, parent, admission, input, trigger } = execution;
+    this.assertAvailable(parent !== null);
     const at = now();
     const state = new ExecutionState(execution.plan, { id, workflowId, version, mode });
     const { directions, assigned, recall } = execution.briefing ?? {};
     const basis = directions?.basis && { id: directions.basis.id, kind: directions.basis.kind };
-    const tenure = { tenant, epoch: 1, startedAt: Math.floor(at), conversationId, parent, admission, basis };
+    const { gate } = admission;
+    const tenure = { tenant, epoch: 1, startedAt: Math.floor(at), conversationId, parent, admission, basis, gate };
     state.past = recall?.(state);
-    const runner = this.admit(state, execution.secrets, tenure);
-    const queued = conversationId === null ? undefined : true;
-    runner.write({ kind: "started", at, input, trigger, queued, directions, assigned });
+    const hasPlace = gate === undefined && this.options.capacity.takeForNewcomer();
+    const runner = this.admit(state, execution.secrets, tenure, hasPlace);
+    runner.write({ kind: "started", at, input, trigger, queued: hasPlace ? undefined : true, directions, assigned });
     runner.drive();
     return runner.journal.flushed();
   }
 
   /**
-   * Lets `act` write records to an unfinished execution, wherever it was left, and resolves with their commit.
-   * Undefined if it has ended or doesn't exist. With `onlyQueued`, one that has left the queue is not taken from its
-   * owner, which would repeat its calls in flight.
+   * The runner of an unfinished execution, claimed if need be, which the caller must then drive; or else the instance
+   * that runs it. Undefined if it has ended or doesn't exist.
    */
-  async command(ref: Ref, act: (runner: Runner) => void, { onlyQueued = false } = {}): Promise<Execution | undefined> {
-    for (;;) {
-      this.assertAvailable();
-      const runner = await this.acquire(ref, onlyQueued);
-      if (runner === undefined) return undefined;
-      if (runner.isClosed) continue;
-      const hadEnded = runner.state.ended !== undefined;
-      let refusal: { error: unknown } | undefined;
-      try {
-        if (!hadEnded) act(runner);
-      } catch (error) {
-        refusal = { error };
-      }
-      // Unless it was stopped, an execution whose node types are gone waits for a process that has them.
-      if (runner.state.plan.runnable || runner.state.aborted) runner.drive();
-      try {
-        // A refusal waits too: it stands only if the state that it was based on is the true one.
-        const execution = await runner.journal.flushed();
-        if (refusal) throw refusal.error;
-        return hadEnded ? undefined : execution;
-      } catch (error) {
-        if (!(error instanceof Fenced)) throw error;
-        // Whoever took it from the queue meanwhile goes on with it.
-        if (onlyQueued) return undefined;
-        // Two processes that keep claiming in step would fence each other for ever.
-        await sleep(Math.random() * CONTENTION_MS);
-      }
-    }
+  async acquire(ref: Ref): Promise<Found> {
+    // The first caller awaits the claim as those who join it do, so that commands keep their order.
+    return this.find(ref) ?? (await (this.claiming.get(ref.id + ref.tenant) ?? this.track(ref, this.claim(ref))));
   }
 
-  /** Gives a node run what it waits for, if it still does. An execution that can't go on here looks for it later. */
-  async deliver(ref: Ref, run: number, isAwaited: (wait: Wait) => boolean, payload: Json): Promise<void> {
-    await this.command(ref, (runner) => {
-      if (!runner.state.plan.runnable) return;
-      runner.deliver(run, isAwaited, payload);
-      // Only a commit shows whether this runner is still the owner. A newer one may be waiting where it is not.
-      runner.journal.touch();
+  /** The same without a claim. */
+  async findOwn(ref: Ref): Promise<Runner | undefined> {
+    await this.claiming.get(ref.id + ref.tenant)?.catch(() => {});
+    return this.find(ref);
+  }
+
+  /** Goes on with an execution that was claimed as work. Never rejects. */
+  async takeUp(claim: Claim, { evenIfFull = false } = {}): Promise<Runner | undefined> {
+    const { execution } = claim;
+    const hasPlace = this.options.capacity.take(evenIfFull);
+    const opening = this.makeWayFor(claim).then((newer) => {
+      if (newer && hasPlace) this.options.capacity.release();
+      return newer ?? this.open(claim, hasPlace);
     });
+    return this.goOn(await this.track(execution, opening).catch(() => undefined));
   }
 
-  /** Lets calls in flight finish within the grace time. Whatever is left goes on in the next process. */
-  async close(graceMs: number): Promise<void> {
-    this.isClosing = true;
-    await this.alarm.stop();
-    await Promise.allSettled([...this.claiming.values()].map(({ runner }) => runner));
-    const runners = this.runners.values().map(({ runner }) => runner);
-    const drained = runners.map((runner) => runner.drain().then(() => runner.journal.flushed()));
-    const timeout = new AbortController();
-    await Promise.race([Promise.allSettled(drained), sleep(graceMs, undefined, timeout).catch(() => {})]);
-    timeout.abort();
-    for (const runner of runners) runner.close();
+  /** Goes on with an execution, unless another instance does. Never rejects. */
+  async resume(ref: Ref): Promise<void> {
+    if (!this.isClosed) this.goOn(await this.acquire(ref).catch(() => undefined));
+  }
+
+  /** Mends what lost replies and takeovers leave: a row without its runner, and a runner without its row. */
+  async audit(): Promise<void> {
+    const before = this.runners.values();
+    const owned = await this.options.store.claims.listOwn();
+    const ids = new Set(owned.map(({ id }) => id));
+    for (const { runner } of before) {
+      const { ended, identity } = runner.state;
+      if (!runner.isClosed && !ended && !ids.has(identity.id)) runner.journal.touch();
+    }
+    for (const ref of owned) if (!this.find(ref) && !this.interruptions.isPending(ref)) void this.resume(ref);
+  }
+
+  /** Takes no new work, and hands each execution over once its calls in flight have ended. */
+  async drain(): Promise<void> {
+    this.phase = "draining";
+    const handOver = ({ runner }: Resident): Promise<unknown> => runner.drain().then(() => runner.journal.flushed());
+    const early = this.runners.values().map(handOver);
+    await Promise.allSettled([...early, ...this.claiming.values()]);
+    await Promise.allSettled(this.runners.values().map(handOver));
+  }
+
+  /** Cuts off what is still in flight. */
+  close(): void {
+    this.phase = "closed";
+    for (const { runner } of this.runners.values()) runner.close();
     this.committer.close();
   }
 
-  private assertAvailable(): void {
-    const { unavailability } = this;
-    if (unavailability) throw unavailability;
+  private find({ tenant, id }: Ref): Runner | undefined {
+    const resident = this.runners.get(id);
+    return resident?.tenant === tenant ? resident.runner : undefined;
   }
 
-  /** Throws in an outage, so that the alarm looks again later and not at once: the timer stays due until then. */
-  private async wake(ref: Ref): Promise<void> {
-    if (this.committer.outage) throw this.committer.outage;
-    await this.resume(ref);
+  private goOn(found: Found): Runner | undefined {
+    if (!(found instanceof Runner)) return undefined;
+    this.resumed.add(found);
+    found.drive();
+    return found;
   }
 
-  private async resume(ref: Ref): Promise<void> {
+  private track(ref: Ref, claim: Promise<Found>): Promise<Found> {
+    const key = ref.id + ref.tenant;
+    const tracked: Promise<Found> = claim.finally(
+      () => this.claiming.get(key) === tracked && this.claiming.delete(key),
+    );
+    this.claiming.set(key, tracked);
+    // The row may name this process by now and have lost its timer, so no one else would come for it.
+    tracked.catch((error: unknown) => this.reclaimLater(ref, error));
+    return tracked;
+  }
+
+  private reclaimLater({ tenant, id }: Ref, error: unknown): void {
+    if (this.phase === "open") this.interruptions.resumeLater({ tenant, id }, error);
+  }
+
+  /** A command may have claimed the execution at the same time. Gives its runner, if that one's claim is the newer. */
+  private async makeWayFor({ execution, epoch }: Claim): Promise<Runner | undefined> {
+    const runner = await this.findOwn(execution);
+    if (runner === undefined || runner.journal.epoch >= epoch) return runner;
+    // Its last commit may have been taken or not, which only the database can tell its callers.
+    runner.journal.touch();
+    await runner.journal.flushed().catch(() => {});
+    runner.journal.refused(new Fenced());
+    return undefined;
+  }
+
+  private async claim(ref: Ref): Promise<Found> {
+    const { store, states, capacity } = this.options;
+    const claim = await (states.lastClaimOnPaused(ref) ?? store.claims.claim(ref));
+    return claim && "execution" in claim ? this.open(claim, capacity.takeForNewcomer()) : claim;
+  }
+
+  private async open(claim: Claim, mayHavePlace: boolean): Promise<Runner> {
+    const { states, pasts, capacity, variablesOf } = this.options;
+    const { execution, epoch, gate, hasSlot } = claim;
+    const { tenant, startedAt, conversationId, parent, basis } = execution;
+    let hasPlace = false;
     try {
-      await this.command(ref, (runner) => {
-        const { state } = runner;
-        this.resumed.add(runner);
-        const error = state.aborted ? undefined : this.interruptions.verdictOn(ref.id, state.seq);
-        if (error) runner.write({ kind: "aborted", at: now(), error });
-        if (state.plan.runnable) return;
-        const problem = state.plan.diagnostics.find(({ severity }) => severity === "ERROR")?.message;
-        this.options.log.warn({ executionId: ref.id, problem }, "An execution cannot go on with these node types.");
-      });
-    } catch (error) {
-      this.reclaimLater(ref, error);
+      const { state, wasAtRest } = await states.load(claim);
+      const { plan } = state;
+      const isAdmitted = state.isQueued && gate === undefined && mayHavePlace && plan.runnable;
+      const assigned = isAdmitted ? await variablesOf(execution, plan) : undefined;
+      if (state.basis) state.past = (await pasts.recall(tenant, state.basis))(state);
+      const secrets = await this.options.secrets.readFor(tenant, plan);
+      if (this.isClosed) throw shuttingDown();
+
+      hasPlace = mayHavePlace && plan.runnable && this.phase === "open";
+      const tenure = { tenant, epoch, startedAt, conversationId, parent, basis, gate, hasSlot };
+      const runner = this.admit(state, secrets, tenure, hasPlace);
+      if (execution.status === "RUNNING") runner.write({ kind: "recovered", at: now() });
+      if (isAdmitted && hasPlace) runner.write({ kind: "admitted", at: now(), assigned });
+      const error = state.aborted ? undefined : this.interruptions.verdictOn(claim);
+      if (error) runner.write({ kind: "aborted", at: now(), error });
+      runner.journal.touch();
+      if (!plan.runnable) this.leaveToOthers(runner);
+      else if (!wasAtRest) for (const task of state.agenda.outside.values()) runner.lookFor(task);
+      return runner;
+    } finally {
+      if (mayHavePlace && !hasPlace) capacity.release();
     }
   }
 
-  private reclaimLater(ref: Ref, error: unknown): void {
-    if (!this.isClosing) this.interruptions.resumeLater(ref, error);
+  /** An execution whose node types this process lacks waits for one that has them. */
+  private leaveToOthers({ state: { plan, identity }, journal }: Runner): void {
+    journal.handOver(now() + FOLLOW_UP_MS);
+    if (this.unrunnable.has(plan)) return;
+    this.unrunnable.add(plan);
+    const problem = plan.diagnostics.find(({ severity }) => severity === "ERROR")?.message;
+    this.options.log.warn({ executionId: identity.id, problem }, "An execution cannot go on with these node types.");
   }
 
-  private async acquire(ref: Ref, onlyQueued: boolean): Promise<Runner | undefined> {
-    const resident = this.runners.get(ref.id);
-    if (resident) return resident.tenant === ref.tenant ? resident.runner : undefined;
-    const key = ref.id + ref.tenant;
-    const earlier = this.claiming.get(key);
-    if (earlier) return (await earlier.runner) ?? (earlier.onlyQueued ? this.acquire(ref, onlyQueued) : undefined);
-
-    const runner = this.claim(ref, onlyQueued).finally(() => this.claiming.delete(key));
-    this.claiming.set(key, { runner, onlyQueued });
-    // The row may name this process by now and have lost its timer, so no one else would come for it.
-    runner.catch((error: unknown) => this.reclaimLater(ref, error));
-    // Awaited like the claim of those who join it, so that commands keep their order.
-    return await runner;
-  }
-
-  private async claim(ref: Ref, onlyQueued: boolean): Promise<Runner | undefined> {
-    const { store, states, pasts } = this.options;
-    const claim = await (onlyQueued
-      ? store.executions.claimQueued(ref)
-      : (states.lastClaimOnPaused(ref) ?? store.executions.claim(ref)));
-    if (claim === undefined) return undefined;
-    const { execution, epoch } = claim;
-    const { tenant, startedAt, conversationId, parent, basis } = execution;
-    const { state, wasAtRest } = await states.load(execution);
-    if (state.basis) state.past = (await pasts.recall(tenant, state.basis))(state);
-    const secrets = await this.options.secrets.readFor(tenant, state.plan);
-    const runner = this.admit(state, secrets, { tenant, epoch, startedAt, conversationId, parent, basis });
-    if (execution.status === "RUNNING") runner.write({ kind: "recovered", at: now() });
-    if (!state.plan.runnable) return runner;
-    runner.journal.touch();
-    if (!wasAtRest) for (const task of state.agenda.outside.values()) runner.lookFor(task);
-    return runner;
-  }
-
-  private admit(state: ExecutionState, secrets: SecretValues, tenure: Tenure): Runner {
+  private admit(state: ExecutionState, secrets: SecretValues, tenure: Tenure, hasPlace: boolean): Runner {
     const { tenant } = tenure;
-    const { id } = state.identity;
+    const { id, workflowId } = state.identity;
     let committedSeq = state.seq;
     const runner = openRunner(this.options.services, secrets, {
       state,
@@ -251,33 +265,36 @@ export class Residents {
       tenure,
       onCommitted: (append, isIdle) => {
         committedSeq = append.execution.lastSeq;
-        this.committed(runner, append, isIdle);
+        this.committed(resident, append, isIdle);
       },
       onRefused: (error) => {
-        this.evict(runner);
-        this.options.hub.nudge(id);
+        this.evict(resident);
+        this.options.hub.announce(id);
+        if (error instanceof Fenced && error.isUncertain) this.options.hub.announce(workflowId);
         if (error instanceof Fenced || isDuplicateKey(error)) return;
         if (this.resumed.has(runner)) this.interruptions.noteRelapse(id, committedSeq, error);
         this.reclaimLater({ tenant, id }, error);
       },
     });
-    this.runners.set(id, { tenant, runner });
+    const resident = { tenant, runner, hasPlace };
+    this.runners.set(id, resident);
+    if (!hasPlace) void runner.drain();
     return runner;
   }
 
-  private committed(runner: Runner, append: Append, isIdle: boolean): void {
+  private committed(resident: Resident, append: Append, isIdle: boolean): void {
     if (!append.owned && isIdle) {
-      this.evict(runner);
-      this.options.states.release(append, runner.state);
-      if (append.wakeAt !== undefined) this.alarm.setFor(append.wakeAt);
+      this.evict(resident);
+      this.options.states.release(append, resident.runner.state);
     }
     this.options.hub.publish(append);
-    if (append.wakeAt !== undefined && isFollowedUp(append.execution))
-      void this.options.followUp(append.execution, false);
+    if (append.wakeAt !== undefined) this.options.onDue(append);
   }
 
-  private evict(runner: Runner): void {
-    if (!runner.isClosed) this.runners.delete(runner.state.identity.id);
+  private evict({ runner, hasPlace }: Resident): void {
+    if (runner.isClosed) return;
+    this.runners.delete(runner.state.identity.id);
     runner.close();
+    if (hasPlace) this.options.capacity.release();
   }
 }

@@ -3,25 +3,23 @@ import type { Files } from "../graph/files.js";
 import type { NodeRegistry } from "../graph/node-registry.js";
 import type { Database } from "../store/database.js";
 import { sql } from "../store/drizzle.js";
-import type { Execution } from "../store/executions.js";
 import { createStore } from "../store/store.js";
 import type { Limits } from "../values/limits.js";
+import { type ClusterSettings, connect } from "./cluster/cluster.js";
 import { Briefings } from "./debug/briefings.js";
 import { createDebugging, type Debugging } from "./debug/debugging.js";
 import { Pasts } from "./debug/pasts.js";
 import { Pins } from "./debug/pins.js";
-import { type FollowUp, FollowUps } from "./follow-ups.js";
+import type { FollowUps } from "./follow-ups.js";
 import { History } from "./history/history.js";
 import { Subscriptions } from "./history/subscriptions.js";
 import { Hub } from "./hub.js";
 import type { Log } from "./log.js";
-import { Residents } from "./residents.js";
-import type { Outside } from "./run/surroundings.js";
+import { Admissions } from "./services/admissions.js";
 import { Children } from "./services/children.js";
 import { Conversations } from "./services/conversations.js";
 import { Events } from "./services/events.js";
 import { Executions } from "./services/executions.js";
-import { FailureReports } from "./services/failure-reports.js";
 import { filesOf } from "./services/files.js";
 import { Questions } from "./services/questions.js";
 import { RateLimiter } from "./services/rate-limiter.js";
@@ -30,12 +28,13 @@ import { Starter } from "./services/starter.js";
 import { Versions } from "./services/versions.js";
 import { Workflows } from "./services/workflows.js";
 import { States } from "./states.js";
+import { createFollowUps, outsideOf } from "./ties.js";
 import { createTriggers, type Triggers } from "./triggers/triggers.js";
+import { DEFAULT_GRACE_MS, DEFAULT_MAX_EXECUTIONS, type Role } from "./work/defaults.js";
+import { Work } from "./work/work.js";
 
 /** The tenant of the first key. */
 export const DEFAULT_TENANT = "default";
-
-const DEFAULT_GRACE_MS = 10_000;
 
 export interface RuntimeOptions {
   /** Stays the caller's to close, after the runtime. */
@@ -46,6 +45,11 @@ export interface RuntimeOptions {
   /** Where the outside world reaches the server, without a last slash. Without it, URLs are given as paths. */
   publicUrl?: string;
   limits: Limits;
+  role?: Role;
+  /** How many executions it runs at once. */
+  maxExecutions?: number;
+  /** Without it, this is the only process on the database, and takes over whatever another has left there. */
+  cluster?: ClusterSettings;
   log: Log;
 }
 
@@ -73,8 +77,8 @@ export interface Runtime extends Debugging {
 }
 
 export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
-  const { database, registry, limits, log } = options;
-  const store = createStore(database);
+  const { database, registry, limits, log, role = "all", cluster: settings } = options;
+  const store = createStore(database, settings !== undefined);
   const secrets = new Secrets(store.secrets, options.secretKey);
   const http = createHttpClient({ allowHosts: options.allowHosts, limits });
   await secrets.checkKey();
@@ -88,66 +92,59 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
   const pins = new Pins({ store, workflows, versions, history, limits });
   const briefings = new Briefings(store.executions, pins, pasts, limits);
   const files = (tenant: string): Files => filesOf(store.files, tenant, limits);
+  const base = { store, hub, versions, workflows, history, secrets, pasts, limits, log };
 
-  // Running executions and the services that act on them need each other, so these two look ahead.
-  const outside: Outside = {
-    startChild: (request, cancellation) => children.start(request, cancellation),
-    mayHaveCome: (wait) => wait.kind !== "question",
-    lookUp: async (tenant, wait) => {
-      if (wait.kind === "child") return children.findOutcome({ tenant, id: wait.executionId });
-      return wait.kind === "event" ? events.find(tenant, wait.key) : undefined;
-    },
-    // Should this fail, the parent's end stops the child.
-    abandon: (tenant, wait) => wait.kind === "child" && children.stop({ tenant, id: wait.executionId }).catch(() => {}),
-  };
-  const followUp = (execution: Execution, isOverdue: boolean): Promise<void> =>
-    isOverdue ? followUps.runOverdue(execution) : followUps.run(execution);
-
-  const services = { limits, http, filesOf: files, rateLimiter: new RateLimiter(store.rateLimits), outside };
-  const residents = new Residents({ store, hub, states, secrets, pasts, services, followUp, log });
-  const starter = new Starter({ store: store.executions, workflows, versions, secrets, residents, briefings, limits });
-  const executions = new Executions(store.executions, starter, residents, hub, store.waits);
-  const children: Children = new Children(store.executions, starter, residents, history);
-  const events: Events = new Events(store, residents, limits, log);
-  const conversations = new Conversations(store, residents, history, versions);
-  const failures = new FailureReports(starter, history, versions, limits, log);
-  const advance: FollowUp = ({ tenant, workflowId, mode, conversationId: id }) =>
-    id === null ? undefined : conversations.advance({ tenant, workflowId, mode, id });
-  const followUps: FollowUps = new FollowUps(store.executions, log, {
-    queued: [advance],
-    ended: [
-      advance,
-      (execution) => (execution.parent ? children.report(execution, execution.parent) : undefined),
-      (execution) => children.stopAllOf(execution),
-      (execution) => failures.report(execution),
-      (execution) => triggers.telegram.reply(execution),
-    ],
+  // Running executions and the services that act on them need each other, so these look ahead.
+  const outside = outsideOf(() => ({ children, events }));
+  const work: Work = new Work({
+    ...base,
+    states,
+    services: { limits, http, filesOf: files, rateLimiter: new RateLimiter(store.rateLimits), outside },
+    maxExecutions: role === "api" ? 0 : (options.maxExecutions ?? DEFAULT_MAX_EXECUTIONS),
+    secretKey: options.secretKey,
+    cluster: settings && { settings, connections: await connect(settings) },
+    variablesOf: (execution, plan) => conversations.variablesFor(execution, plan),
+    followUp: (execution) => followUps.run(execution),
+    afterDeath: () => events.recover(),
   });
-  const questions = new Questions(store.waits, executions, residents, limits);
-  const shared = { workflows, versions, executions, history, secrets, events, questions };
-  const inner = { ...shared, store, hub, starter };
-  const debugging = createDebugging({ ...inner, conversations, residents, pasts, pins, briefings, limits });
-  const triggers: Triggers = createTriggers({ ...inner, ...debugging, http }, options);
+  const { residents, commander } = work;
+  const starter = new Starter({ ...base, store: store.executions, residents, briefings });
+  const executions = new Executions(store.executions, starter, commander, hub, store.waits);
+  const children: Children = new Children(store.executions, starter, commander, history);
+  const events: Events = new Events(store, commander, limits, log);
+  const admissions = new Admissions(store, versions, work.dispatcher);
+  const conversations: Conversations = new Conversations(store, admissions, history, versions);
+  const questions = new Questions(store.waits, executions, commander, limits);
+  const inner = { ...base, starter, executions, events, questions, conversations };
+  const debugging = createDebugging({ ...inner, residents, commander, pins, briefings });
+  const triggers: Triggers = createTriggers({ ...inner, ...debugging, http, leads: () => work.leads }, options);
+  const followUps: FollowUps = createFollowUps({ ...inner, admissions, children, triggers });
   const ping = database.prepare(sql`select 'ready'::text`);
+  await work.join();
 
   return {
     registry,
     limits,
-    ...shared,
-    ...debugging,
-    subscriptions: new Subscriptions(hub, history, executions, workflows, versions),
+    workflows,
+    versions,
+    executions,
+    history,
+    secrets,
+    events,
+    questions,
     conversations,
     triggers,
+    ...debugging,
+    subscriptions: new Subscriptions(store.executions, hub, history, executions, workflows, versions),
     filesOf: files,
-    recover: () =>
-      residents
-        .recover()
-        .then(() => events.recover())
-        .then(triggers.start),
-    isReady: async () => !residents.unavailability && ping({}).then(Boolean, () => false),
+    async recover(): Promise<void> {
+      await work.recover();
+      if (role !== "api") triggers.start();
+    },
+    isReady: async () => work.isReady && ping({}).then(Boolean, () => false),
     async close(graceMs = DEFAULT_GRACE_MS): Promise<void> {
-      await Promise.all([triggers.close(), residents.close(graceMs)]);
-      await Promise.all([followUps.close(), states.close()]);
+      await Promise.all([triggers.close(), work.drain(graceMs, () => followUps.idle())]);
+      await Promise.all([followUps.close(), states.close(), work.leave()]);
       hub.close();
       await http.close();
     },

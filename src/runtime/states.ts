@@ -2,7 +2,8 @@ import { LRUCache } from "lru-cache";
 import { hasEnded } from "../engine/records.js";
 import { restoreSnapshot, SNAPSHOT_FORMAT, takeSnapshot, weightOf } from "../engine/snapshot.js";
 import { ExecutionState } from "../engine/state.js";
-import type { Claim, Execution } from "../store/executions.js";
+import type { Claim } from "../store/claims.js";
+import type { Execution } from "../store/executions.js";
 import type { Ref } from "../store/ids.js";
 import type { Store } from "../store/store.js";
 import { describeFault, type Log } from "./log.js";
@@ -48,10 +49,12 @@ export class States {
   }
 
   /** For the one who has claimed it. `wasAtRest` tells that this process let it go, and no other has had it since. */
-  async load(execution: Execution): Promise<{ state: ExecutionState; wasAtRest: boolean }> {
-    const rested = this.resting.get(execution.id)?.state;
+  async load({ execution, epoch }: Claim): Promise<{ state: ExecutionState; wasAtRest: boolean }> {
+    const rested = this.resting.get(execution.id);
     this.resting.delete(execution.id);
-    if (rested?.position === execution.position) return { state: rested, wasAtRest: true };
+    if (rested?.state.position === execution.position) {
+      return { state: rested.state, wasAtRest: epoch <= rested.epoch + 1 };
+    }
 
     const { journal, values } = this.store;
     const state = await this.restore(execution);
@@ -66,7 +69,7 @@ export class States {
   }
 
   /** Takes the state of an execution that was let go, as of its last commit. */
-  release({ execution, epoch }: Claim, state: ExecutionState): void {
+  release({ execution, epoch }: Pick<Claim, "execution" | "epoch">, state: ExecutionState): void {
     state.past = undefined;
     const { position, status } = execution;
     if (hasEnded(status)) {

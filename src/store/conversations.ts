@@ -39,9 +39,9 @@ export class ConversationStore {
   async passTurn(row: ConversationRow, variables: string | undefined): Promise<ConversationRow | undefined> {
     const oldest = sql`(
       select queued.id from ${executions} as queued
-      where queued.status = 'QUEUED' and queued.workflow_id = ${row.workflowId}::uuid
+      where queued.gate = 'TURN' and queued.status = 'QUEUED' and queued.workflow_id = ${row.workflowId}::uuid
         and queued.conversation_id = ${row.id}::text and queued.mode = ${row.mode}::text
-      order by queued.id limit 1
+      order by queued.queued_at, queued.id limit 1
     )`;
     const [passed] = await this.database.orm
       .update(conversations)

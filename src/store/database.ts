@@ -19,3 +19,13 @@ export interface DatabaseOptions {
   /** Called for a fault in background work, such as a checkpoint. */
   onError?: (error: unknown) => void;
 }
+
+/** A connection straight to PostgreSQL, past any pooler, by which instances hear of each other. */
+export interface Line extends Pick<Database, "prepare" | "close"> {
+  /** The same for all instances on one database, and for no other database. */
+  readonly databaseId: string;
+  /** Sends texts of under 8,000 bytes to every instance, this one included. */
+  notify(texts: string[]): Promise<void>;
+  /** Texts that are sent between `onLost` and the next `onListening` are missed. */
+  listen(handlers: { onText(text: string): void; onListening(): void; onLost(): void }): Promise<void>;
+}

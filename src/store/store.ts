@@ -1,9 +1,13 @@
+import { ClaimStore } from "./claims.js";
+import { CommandStore } from "./commands.js";
 import { ConversationStore } from "./conversations.js";
 import type { Database } from "./database.js";
 import { DebugSessionStore } from "./debug-sessions.js";
+import { DueStore } from "./due.js";
 import { EventStore } from "./events.js";
 import { ExecutionStore } from "./executions.js";
 import { FileStore } from "./files.js";
+import { GateStore } from "./gates.js";
 import { newId } from "./ids.js";
 import { CheckpointStore } from "./journal/checkpoints.js";
 import { CommitStatement } from "./journal/commit.js";
@@ -20,6 +24,12 @@ import { WorkflowStore } from "./workflows.js";
 
 /** Every query, by subject, as one instance of Stepgraph makes them. */
 export interface Store {
+  /** Names this process as the owner of executions. */
+  instance: string;
+  claims: ClaimStore;
+  due: DueStore;
+  gates: GateStore;
+  commands: CommandStore;
   workflows: WorkflowStore;
   executions: ExecutionStore;
   debugSessions: DebugSessionStore;
@@ -39,11 +49,17 @@ export interface Store {
   values: Unpacker;
 }
 
-export function createStore(database: Database): Store {
+/** `isShared` tells that other processes may be running executions of this database. */
+export function createStore(database: Database, isShared = false): Store {
   const instance = newId();
   return {
+    instance,
+    claims: new ClaimStore(database, instance, isShared),
+    due: new DueStore(database),
+    gates: new GateStore(database),
+    commands: new CommandStore(database, instance),
     workflows: new WorkflowStore(database),
-    executions: new ExecutionStore(database, instance),
+    executions: new ExecutionStore(database),
     debugSessions: new DebugSessionStore(database),
     pins: new PinStore(database),
     secrets: new SecretStore(database),

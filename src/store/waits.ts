@@ -56,6 +56,11 @@ export class WaitStore {
     return (await this.selectAny(familyOf(execution))).length > 0;
   }
 
+  async awaitsChild({ tenant, id }: Execution): Promise<boolean> {
+    const where = and(eq(waits.executionId, id), eq(waits.tenant, tenant), sql`kind = 'child'`);
+    return (await this.database.orm.select({ run: waits.run }).from(waits).where(where).limit(1)).length > 0;
+  }
+
   /** Its open questions and those of the executions below it, oldest first. */
   questionsOf(execution: Execution): Promise<Interaction[]> {
     return this.selectAll(familyOf(execution));

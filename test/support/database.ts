@@ -11,6 +11,9 @@ import { type DatabaseLocation, openDatabase } from "../../src/store/open-databa
 /** The PostgreSQL server that the tests run on. Without one they run on the embedded database. */
 export const serverUrl = process.env.TEST_DATABASE_URL || undefined;
 
+/** With this, the instances of the cluster tests keep their queue in Redis. */
+export const redisUrl = process.env.TEST_REDIS_URL || undefined;
+
 /** An empty folder that is removed when the test run ends. */
 export function newFolder(): Promise<string> {
   return mkdtemp(join(inject("runFolder"), "folder-"));

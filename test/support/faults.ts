@@ -30,6 +30,7 @@ export async function atEveryStatement(
   world: World,
   fault: (typeof FAULTS)[number],
   prepare: (runtime: TestRuntime) => Promise<Scene>,
+  options?: Parameters<World["open"]>[0],
 ): Promise<number> {
   hurryRetries();
   // A paused session's time to wake is only its expiry.
@@ -38,7 +39,7 @@ export async function atEveryStatement(
   const isQuiet = async () => (await world.query(owing)).length === 0;
 
   for (let number = 1; ; number++) {
-    let runtime = await world.open();
+    let runtime = await world.open(options);
     const { act, check } = await prepare(runtime);
     const broken = runtime.tap.breakStatement(number, fault);
     let hasActed = false;

@@ -4,6 +4,7 @@ import { registryWith } from "../../src/nodes/custom.js";
 import type { ExecutionEvent } from "../../src/runtime/history/events.js";
 import { createRuntime, DEFAULT_TENANT, type Runtime } from "../../src/runtime/runtime.js";
 import type { StartRequest } from "../../src/runtime/services/executions.js";
+import type { Role } from "../../src/runtime/work/defaults.js";
 import type { Database } from "../../src/store/database.js";
 import { sql } from "../../src/store/drizzle.js";
 import type { Execution } from "../../src/store/executions.js";
@@ -11,7 +12,7 @@ import type { Ref } from "../../src/store/ids.js";
 import { openDatabase } from "../../src/store/open-database.js";
 import type { Json } from "../../src/values/json.js";
 import { DEFAULT_LIMITS, type Limits } from "../../src/values/limits.js";
-import { newDatabaseLocation } from "./database.js";
+import { newDatabaseLocation, redisUrl } from "./database.js";
 import { DatabaseTap } from "./database-tap.js";
 import { type MockService, startMockService } from "./mock-service.js";
 
@@ -52,6 +53,10 @@ interface OpenOptions {
   nodeTypes?: NodeType[];
   limits?: Partial<Limits>;
   secretKey?: string;
+  role?: Role;
+  maxExecutions?: number;
+  /** Makes it one of several instances, which needs PostgreSQL. Without this it takes over all that others have left. */
+  takeoverMs?: number;
 }
 
 function withShortcuts(runtime: Runtime, tap: DatabaseTap, logged: string[]) {
@@ -114,11 +119,13 @@ export type TestRuntime = ReturnType<typeof withShortcuts>;
 export function useRuntimes() {
   const opened: Runtime[] = [];
   let tables: string[] = [];
+  let url = "";
   const world = {
     database: undefined as unknown as Database,
     mock: undefined as unknown as MockService,
 
-    async open({ nodeTypes, limits, secretKey = "k".repeat(32) }: OpenOptions = {}): Promise<TestRuntime> {
+    async open(options: OpenOptions = {}): Promise<TestRuntime> {
+      const { nodeTypes, limits, secretKey = "k".repeat(32), role, maxExecutions, takeoverMs } = options;
       const tap = new DatabaseTap(world.database);
       const logged: string[] = [];
       const note = (fields: object, message: string) => void logged.push(`${message} ${JSON.stringify(fields)}`);
@@ -126,6 +133,9 @@ export function useRuntimes() {
         database: tap.database,
         registry: registryWith(nodeTypes),
         secretKey,
+        role,
+        maxExecutions,
+        cluster: takeoverMs === undefined ? undefined : { directUrl: url, redisUrl, takeoverMs },
         allowHosts: ["127.0.0.1"],
         limits: { ...DEFAULT_LIMITS, ...limits },
         log: { info() {}, warn: note, error: note },
@@ -148,7 +158,9 @@ export function useRuntimes() {
   };
 
   beforeAll(async () => {
-    world.database = await openDatabase(await newDatabaseLocation());
+    const location = await newDatabaseLocation();
+    url = "url" in location ? location.url : "";
+    world.database = await openDatabase(location);
     const listed = await world.query(
       "select tablename::text from pg_tables where schemaname = 'stepgraph' and tablename not like '%migrations'",
     );

@@ -95,6 +95,10 @@ export interface ServerOptions extends ProcessOptions {
   args?: string[];
 }
 
+const READY = /ready at (\S+)\/graphql\n/;
+/** A worker prints no banner. */
+const SERVING = /"origin":"([^"]+)"/;
+
 const EXECUTION =
   "id status output lastSeq error { code message nodeId } nodeRuns { nodes { nodeId status attempts } }";
 const EVENT = "__typename seq ... on NodeExecuteAfter { nodeId status }";
@@ -112,6 +116,7 @@ export class ServerProcess extends Command {
       STEPGRAPH_ADMIN_KEY: ADMIN_KEY,
       STEPGRAPH_SECRET_KEY: SECRET_KEY,
       STEPGRAPH_ALLOW_HOSTS: "127.0.0.1",
+      STEPGRAPH_TAKEOVER_MS: "2000",
     };
     super([CLI, "serve", "--port", "0", "--data", home.data, ...args], {
       cwd,
@@ -122,7 +127,7 @@ export class ServerProcess extends Command {
 
   static async start(options: ServerOptions = {}): Promise<ServerProcess> {
     const server = new ServerProcess({ ...options, home: options.home ?? (await newHome()) });
-    server.origin = (await server.prints(/ready at (\S+)\/graphql\n/))[1] as string;
+    server.origin = (await server.prints(options.args?.includes("worker") ? SERVING : READY))[1] as string;
     return server;
   }
 

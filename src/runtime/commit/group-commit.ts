@@ -17,6 +17,11 @@ const TRIES_BEFORE_UNAVAILABLE = 5;
 /** The append was not taken: the execution has a newer owner or, for a first append, its workflow has changed. */
 export class Fenced extends Error {
   override readonly name = "Fenced";
+
+  /** `isUncertain` tells that an earlier try, whose reply was lost, may have been taken. */
+  constructor(readonly isUncertain = false) {
+    super();
+  }
 }
 
 export function shuttingDown(cause?: unknown): StepgraphError {
@@ -81,7 +86,9 @@ export class GroupCommit implements Committer {
   private async commit(batch: Share[]): Promise<void> {
     if (batch.length === 0) return;
     let accepted: Set<string> | undefined;
-    for (let tries = 1; accepted === undefined; tries++) {
+    let tries = 0;
+    while (accepted === undefined) {
+      tries++;
       try {
         accepted = await this.statement.send(batch.map((share) => share.encoded));
       } catch (error) {
@@ -94,7 +101,7 @@ export class GroupCommit implements Committer {
     this.outage = undefined;
     for (const { writer, encoded } of batch) {
       if (accepted.has(encoded.append.execution.id)) writer.committed();
-      else writer.refused(new Fenced());
+      else writer.refused(new Fenced(tries > 1));
     }
   }
 

@@ -1,6 +1,7 @@
-import { hasEnded, type JournalRecord } from "../../engine/records.js";
+import { type ExecutionStatus, hasEnded, type JournalRecord } from "../../engine/records.js";
 import { nextDueTime } from "../../engine/scheduler.js";
 import type { ExecutionState } from "../../engine/state.js";
+import type { Claim } from "../../store/claims.js";
 import type { BasisLink, Execution, Parent } from "../../store/executions.js";
 import type { Admission, Append, OpenWait } from "../../store/journal/append.js";
 import type { Cursor } from "../../store/journal/codec.js";
@@ -21,11 +22,12 @@ const LINGER_MS = 1000;
 /** What follows a commit is done at once. Should that be lost, the alarm does it after this long. */
 export const FOLLOW_UP_MS = 5000;
 
-/** Whether the execution's queueing or end concerns others: its conversation, parent, children or `onFailure`. */
-function needsFollowUp({ status, conversationId, parent }: Execution, { hasChildren, plan }: ExecutionState): boolean {
-  if (!hasEnded(status)) return status === "QUEUED";
+/** Whether it is at a gate, or its end concerns others: its conversation, slot, parent, children or `onFailure`. */
+function needsFollowUp(status: ExecutionStatus, tenure: Tenure, { hasChildren, plan }: ExecutionState): boolean {
+  if (!hasEnded(status)) return status === "QUEUED" && tenure.gate !== undefined;
   const isReported = status !== "SUCCEEDED" && plan.document.settings.onFailure !== undefined;
-  return conversationId !== null || parent !== null || hasChildren || isReported;
+  const isCounted = tenure.gate !== undefined || tenure.hasSlot === true;
+  return tenure.conversationId !== null || tenure.parent !== null || hasChildren || isReported || isCounted;
 }
 
 /** By state, which outlives a writer: a loop that waits in every round gets a new writer for each. */
@@ -49,7 +51,7 @@ export interface Committer {
 }
 
 /** What an execution's row has that its state has not. */
-export interface Tenure {
+export interface Tenure extends Pick<Claim, "gate" | "hasSlot"> {
   tenant: string;
   epoch: number;
   startedAt: number;
@@ -84,7 +86,10 @@ export class JournalWriter {
   private inFlight: { append: Append; waiters: Waiter[] } | undefined;
   private wasRunning = false;
   private waits: Append["waits"];
+  private commands: string[] | undefined;
   private holds = 0;
+  /** Set once it is to go to another worker as soon as no call is in flight, to the earliest time for that. */
+  private handsOverAt: number | undefined;
   private isDirty = false;
   private admission: Admission | undefined;
   private refusal: { error: unknown } | undefined;
@@ -93,6 +98,10 @@ export class JournalWriter {
     const { position, seq } = options.state;
     this.from = { position, seq };
     this.admission = options.tenure.admission;
+  }
+
+  get epoch(): number {
+    return this.options.tenure.epoch;
   }
 
   get isBehind(): boolean {
@@ -111,6 +120,19 @@ export class JournalWriter {
   noteWait(run: number, wait: OpenWait | undefined): void {
     this.waits ??= new Map();
     this.waits.set(run, wait);
+  }
+
+  /** Notes that the records just written carry out a stored command, which the same commit then marks as done. */
+  noteCommand(id: string): void {
+    this.commands ??= [];
+    this.commands.push(id);
+    this.touch();
+  }
+
+  /** Its first commit without a call in flight gives the execution up, for a worker to take no sooner than then. */
+  handOver(notBefore = 0): void {
+    this.handsOverAt = Math.max(notBefore, this.handsOverAt ?? 0);
+    if (!this.options.state.ended) this.touch();
   }
 
   /** Keeps the execution owned, even if it only waits, until the function that this gives is called. */
@@ -143,15 +165,18 @@ export class JournalWriter {
     const execution = this.snapshot();
     const { status } = execution;
     const dueAt = status === "WAITING" || status === "PAUSED" ? nextDueTime(state) : Infinity;
-    const owned = !hasEnded(status) && (status === "RUNNING" || this.holds > 0 || dueAt - now() < LINGER_MS);
-    const timer = owned || dueAt === Infinity ? undefined : dueAt;
-    const wakeAt = needsFollowUp(execution, state) ? now() + FOLLOW_UP_MS : timer;
+    const owned = this.staysHere(status, dueAt);
+    const owesFollowUp = needsFollowUp(status, tenure, state);
+    const timer = owned || hasEnded(status) ? undefined : this.wakeTime(status, dueAt);
+    const wakeAt = owesFollowUp ? now() + FOLLOW_UP_MS : timer;
     const append = {
       execution,
       epoch: tenure.epoch,
       owned,
       wasRunning: this.wasRunning,
       wakeAt,
+      owesFollowUp,
+      commands: this.commands,
       admission: this.admission,
       from: this.from,
       records: this.records,
@@ -165,8 +190,9 @@ export class JournalWriter {
     this.size = 0;
     this.waiters = [];
     this.waits = undefined;
+    this.commands = undefined;
     this.admission = undefined;
-    this.wasRunning = status === "RUNNING";
+    this.wasRunning = owned && status === "RUNNING";
     this.isDirty = false;
     return append;
   }
@@ -195,6 +221,22 @@ export class JournalWriter {
   /** Callers stop waiting for a commit that is still being tried. */
   stalled(error: unknown): void {
     for (const waiter of [...(this.inFlight?.waiters ?? []), ...this.waiters]) waiter.reject?.(error);
+  }
+
+  private staysHere(status: ExecutionStatus, dueAt: number): boolean {
+    if (hasEnded(status) || status === "QUEUED") return false;
+    if (this.holds > 0) return true;
+    if (this.handsOverAt !== undefined) return this.options.state.agenda.running > 0;
+    return status === "RUNNING" || dueAt - now() < LINGER_MS;
+  }
+
+  /** When an unfinished execution that is given up needs a worker; undefined for never. */
+  private wakeTime(status: ExecutionStatus, dueAt: number): number | undefined {
+    const notBefore = this.handsOverAt ?? 0;
+    // What a postponed one waits for may have come meanwhile, which only a worker that can run it will look for.
+    const needsOneNow = status === "RUNNING" || status === "QUEUED" || (status === "WAITING" && notBefore > 0);
+    const time = Math.max(needsOneNow ? Math.floor(now()) : dueAt, notBefore);
+    return time === Infinity ? undefined : time;
   }
 
   private wait(waiter: Waiter): void {

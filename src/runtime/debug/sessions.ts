@@ -1,6 +1,5 @@
 import { LRUCache } from "lru-cache";
-import { hasEnded, type JournalRecord } from "../../engine/records.js";
-import type { ExecutionState } from "../../engine/state.js";
+import { hasEnded } from "../../engine/records.js";
 import * as stepping from "../../engine/stepping.js";
 import { notFound, StepgraphError } from "../../errors/stepgraph-error.js";
 import type { DebugSessionRow } from "../../store/debug-sessions.js";
@@ -10,12 +9,14 @@ import type { Store } from "../../store/store.js";
 import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { now } from "../clock.js";
+import type { Commander } from "../commander.js";
+import type { SessionCommand } from "../commands.js";
 import { FOLLOW_UP_MS } from "../commit/journal-writer.js";
 import type { History } from "../history/history.js";
 import type { Hub } from "../hub.js";
 import type { Residents } from "../residents.js";
 import { API_TRIGGER, checkWaitMs, type Executions } from "../services/executions.js";
-import type { Starter } from "../services/starter.js";
+import type { Started, Starter } from "../services/starter.js";
 import type { Versions } from "../services/versions.js";
 import type { Pasts } from "./pasts.js";
 
@@ -47,17 +48,15 @@ export interface SessionsOptions {
   history: History;
   starter: Starter;
   residents: Residents;
+  commander: Commander;
   pasts: Pasts;
   hub: Hub;
   limits: Limits;
 }
 
-/** Gives the records to write, or throws. */
-type Command = (state: ExecutionState, at: number) => JournalRecord[];
-
 /** For a move that starts no timer, child or wait for an event, and so sits none out. */
 function isAtRest({ status }: Execution): boolean {
-  return status !== "RUNNING";
+  return status !== "RUNNING" && status !== "QUEUED";
 }
 
 function breakpointsIn(row: DebugSessionRow): stepping.NamedBreakpoint[] {
@@ -112,38 +111,35 @@ export class DebugSessions {
 
   /** Answers once it is paused again, has ended, or waits for a person. */
   step(ref: Ref, request: stepping.Step & Patience = {}): Promise<DebugSession> {
-    return this.move(ref, (state, at) => stepping.step(state, at, request), request);
+    return this.move(ref, { kind: "step", step: request }, request);
   }
 
   /** Runs on to the next breakpoint, and answers as a step does. */
   async continue(ref: Ref, request: stepping.Move & Patience = {}): Promise<DebugSession> {
     const named = breakpointsIn(await this.rowOf(ref));
-    const command: Command = (state, at) =>
-      stepping.continueTo(state, at, stepping.checkBreakpoints(state.plan, named), request);
+    const command = { kind: "continue", breakpoints: named, atSeq: request.atSeq } as const;
     return { ...(await this.move(ref, command, request)), breakpoints: named };
   }
 
   /** Holds the next nodes of a session that is running on, and answers once those in flight have ended. */
   async pause(ref: Ref, { waitMs = Infinity }: Patience = {}): Promise<DebugSession> {
     checkWaitMs(waitMs);
-    const execution = await this.send(ref, stepping.pause);
-    return execution ? this.settled(ref, execution, waitMs, isAtRest) : this.get(ref);
+    const sent = await this.send(ref, { kind: "pause" });
+    return sent ? this.settled(ref, sent, waitMs, isAtRest) : this.get(ref);
   }
 
   setVariable(ref: Ref, name: string, value: Json): Promise<DebugSession> {
-    return this.move(ref, (state, at) => stepping.setVariable(state, at, name, value, this.options.limits), {
-      waitMs: 0,
-    });
+    return this.move(ref, { kind: "setVariable", name, value }, { waitMs: 0 });
   }
 
   /** Replaces all of them. */
   async setBreakpoints(ref: Ref, named: stepping.NamedBreakpoint[]): Promise<DebugSession> {
     const { store, versions, hub } = this.options;
     const session = await this.get(ref);
-    const breakpoints = stepping.checkBreakpoints(await versions.planOf(session.execution), named);
+    stepping.checkBreakpoints(await versions.planOf(session.execution), named);
     await store.debugSessions.setBreakpoints(ref, toText(named));
-    await this.send(ref, (state, at) => stepping.changeBreakpoints(state, at, breakpoints));
-    hub.nudge(ref.id);
+    await this.send(ref, { kind: "setBreakpoints", breakpoints: named });
+    hub.announce(ref.id);
     return this.get(ref);
   }
 
@@ -162,9 +158,9 @@ export class DebugSessions {
       throw new StepgraphError("CONFLICT", "The session has just stepped back.");
     }
     this.lastExecutions.set(ref.id + tenant, id);
-    hub.nudge(ref.id);
-    const execution = await residents.command({ tenant, id }, () => {});
-    return this.settled(ref, execution ?? (await executions.get({ tenant, id })), Infinity, isAtRest);
+    hub.announce(ref.id);
+    await residents.resume({ tenant, id });
+    return this.settled(ref, { execution: await executions.get({ tenant, id }), isNew: false }, Infinity, isAtRest);
   }
 
   async stop(ref: Ref): Promise<DebugSession> {
@@ -176,8 +172,8 @@ export class DebugSessions {
   /** Gives the session's execution once it has ended, so that nothing more can happen in it that the fork would miss. */
   private async leave(ref: Ref, move: stepping.Move): Promise<Execution> {
     const { executions, history } = this.options;
-    const left = await this.send(ref, (state, at) => stepping.leaveForFork(state, at, move));
-    if (left) return executions.settle({ execution: left, isNew: true }, Infinity);
+    const left = await this.send(ref, { kind: "leave", atSeq: move.atSeq });
+    if (left) return executions.settle(left, Infinity, ({ status }) => hasEnded(status));
     const { execution } = await this.get(ref);
     if (!hasEnded(execution.status)) throw new StepgraphError("CONFLICT", "The session has just stepped back.");
     // One that was left for a fork is still the session's if a crash came between.
@@ -188,36 +184,28 @@ export class DebugSessions {
     return execution;
   }
 
-  private async move(ref: Ref, command: Command, { waitMs = Infinity }: Patience): Promise<DebugSession> {
+  private async move(ref: Ref, command: SessionCommand, { waitMs = Infinity }: Patience): Promise<DebugSession> {
     checkWaitMs(waitMs);
-    const execution = await this.send(ref, command);
-    if (execution === undefined) throw await this.endedError((await this.get(ref)).execution);
-    return this.settled(ref, execution, waitMs);
+    const sent = await this.send(ref, command);
+    if (sent === undefined) throw await this.endedError((await this.get(ref)).execution);
+    return this.settled(ref, sent, waitMs);
   }
 
   /** Undefined if the session's execution has ended. */
-  private async send(ref: Ref, command: Command): Promise<Execution | undefined> {
+  private async send(ref: Ref, command: SessionCommand): Promise<Started | undefined> {
     const { tenant } = ref;
-    const sendTo = (id: string): Promise<Execution | undefined> =>
-      this.options.residents.command({ tenant, id }, (runner) => {
-        for (const record of command(runner.state, now())) runner.write(record);
-      });
+    const sendTo = (id: string): Promise<Started | undefined> => this.options.commander.send({ tenant, id }, command);
     const known = this.lastExecutions.get(ref.id + tenant);
-    const execution = known === undefined ? undefined : await sendTo(known);
-    if (execution) return execution;
+    const sent = known === undefined ? undefined : await sendTo(known);
+    if (sent) return sent;
     const { executionId } = await this.rowOf(ref);
     this.lastExecutions.set(ref.id + tenant, executionId);
     return executionId === known ? undefined : sendTo(executionId);
   }
 
-  private async settled(
-    ref: Ref,
-    execution: Execution,
-    waitMs: number,
-    isOver?: typeof isAtRest,
-  ): Promise<DebugSession> {
+  private async settled(ref: Ref, seen: Started, waitMs: number, isOver?: typeof isAtRest): Promise<DebugSession> {
     const { tenant, id } = ref;
-    return { tenant, id, execution: await this.options.executions.settle({ execution, isNew: true }, waitMs, isOver) };
+    return { tenant, id, execution: await this.options.executions.settle(seen, waitMs, isOver) };
   }
 
   private async endedError(execution: Execution): Promise<StepgraphError> {

@@ -1,24 +1,18 @@
 import { hasEnded } from "../../engine/records.js";
 import { StepgraphError } from "../../errors/stepgraph-error.js";
-import type { Execution } from "../../store/executions.js";
+import type { ExecutionStore } from "../../store/executions.js";
 import type { Ref } from "../../store/ids.js";
-import type { Append } from "../../store/journal/append.js";
-import type { Hub } from "../hub.js";
+import { type Commit, type Hub, isLocal, type RemoteCommit } from "../hub.js";
 import type { Executions } from "../services/executions.js";
 import type { Versions } from "../services/versions.js";
 import type { Workflows } from "../services/workflows.js";
 import { type ExecutionEvent, eventsOf, type NodeExecuteAfter } from "./events.js";
 import type { History } from "./history.js";
 import { Watch } from "./watch.js";
+import { type Backlog, MAX_EXECUTIONS_BEHIND, WorkflowBacklog } from "./workflow-backlog.js";
 
-/** A subscriber to a whole workflow holds a cursor for each execution that it is behind on, up to this many. */
-const MAX_EXECUTIONS_BEHIND = 10_000;
-
-/** The events of one execution that a subscriber has yet to get. */
-interface Backlog {
-  seq: number;
-  execution: Execution;
-}
+/** The subscribers that are up to date share one read of another instance's commits, if those have so many events at most. */
+const MAX_SHARED_EVENTS = 1024;
 
 type Filter<Event extends ExecutionEvent> = (event: ExecutionEvent) => event is Event;
 
@@ -30,7 +24,10 @@ const isNodeResult = (event: ExecutionEvent): event is NodeExecuteAfter => event
  * slow subscriber holds no events and delays no execution. `signal` ends a subscription whose iterator is never used.
  */
 export class Subscriptions {
+  private readonly sharedReads = new WeakMap<RemoteCommit, Promise<ExecutionEvent[]>>();
+
   constructor(
+    private readonly store: ExecutionStore,
     private readonly hub: Hub,
     private readonly history: History,
     private readonly executions: Executions,
@@ -50,9 +47,9 @@ export class Subscriptions {
   /** From now on, those of all executions of a workflow; each execution's come in order. */
   async nodeResultsOfWorkflow(ref: Ref, signal?: AbortSignal): Promise<AsyncIterableIterator<NodeExecuteAfter>> {
     await this.workflows.get(ref);
-    const behind = new Map<string, Backlog>();
-    const watch = new Watch(this.hub, ref.id, signal, ({ execution, from }) => {
-      behind.set(execution.id, { seq: behind.get(execution.id)?.seq ?? from.seq, execution });
+    const behind = new WorkflowBacklog(ref, this.store);
+    const watch = new Watch(this.hub, ref.id, signal, (commit) => {
+      behind.hear(commit);
       if (behind.size <= MAX_EXECUTIONS_BEHIND) return;
       behind.clear();
       watch.fail(
@@ -91,16 +88,18 @@ export class Subscriptions {
       }
       seq = Math.max(seq, execution.lastSeq);
       if (hasEnded(execution.status) || !(await watch.changed())) return;
-      const seen = watch.latest?.execution ?? (await this.executions.get(execution));
-      if (seen.position > execution.position) execution = seen;
+      const read = watch.mustRead() ? await this.executions.get(execution) : undefined;
+      for (const seen of [watch.latest?.execution, read])
+        if (seen && seen.position > execution.position) execution = seen;
     }
   }
 
-  private async *readWorkflow(watch: Watch, behind: Map<string, Backlog>): AsyncGenerator<NodeExecuteAfter> {
+  private async *readWorkflow(watch: Watch, behind: WorkflowBacklog): AsyncGenerator<NodeExecuteAfter> {
     while (await watch.changed()) {
+      if (watch.mustRead()) await behind.catchUp();
       while (behind.size > 0) {
         // Several at a time, so that their first reads share a statement.
-        const readers = takeSome(behind, 100).map((backlog) => this.read(backlog, watch.latest));
+        const readers = behind.take(100).map((backlog) => this.read(backlog, watch.latest));
         const firsts = await Promise.all(readers.map((reader) => reader.next()));
         for (const [index, reader] of readers.entries()) {
           for (let page = firsts[index]; page && !page.done; page = await reader.next()) {
@@ -111,22 +110,23 @@ export class Subscriptions {
     }
   }
 
-  private async *read({ seq, execution }: Backlog, latest: Append | undefined): AsyncGenerator<ExecutionEvent[]> {
+  private async *read({ seq, execution }: Backlog, latest: Commit | undefined): AsyncGenerator<ExecutionEvent[]> {
     if (execution.lastSeq <= seq) return;
-    if (latest?.execution === execution && latest.from.seq <= seq) {
-      yield eventsOf(latest, await this.versions.planOf(execution)).slice(seq - latest.from.seq);
+    const commit = latest?.execution === execution && latest.from.seq <= seq ? latest : undefined;
+    if (commit && isLocal(commit)) {
+      yield eventsOf(commit, await this.versions.planOf(execution)).slice(seq - commit.from.seq);
+    } else if (commit && execution.lastSeq - commit.from.seq <= MAX_SHARED_EVENTS) {
+      const reading = this.sharedReads.get(commit) ?? this.readWhole(commit);
+      this.sharedReads.set(commit, reading);
+      yield (await reading).slice(seq - commit.from.seq);
     } else {
       yield* this.history.events(execution, seq);
     }
   }
-}
 
-function takeSome<Value>(map: Map<string, Value>, count: number): Value[] {
-  const taken: Value[] = [];
-  for (const [key, value] of map) {
-    if (taken.length === count) break;
-    taken.push(value);
-    map.delete(key);
+  private async readWhole({ execution, from }: RemoteCommit): Promise<ExecutionEvent[]> {
+    const all: ExecutionEvent[] = [];
+    for await (const events of this.history.events(execution, from.seq)) all.push(...events);
+    return all;
   }
-  return taken;
 }

@@ -1,11 +1,15 @@
 import { StepgraphError } from "../../errors/stepgraph-error.js";
-import type { Append } from "../../store/journal/append.js";
-import type { Hub } from "../hub.js";
+import type { Commit, Hub } from "../hub.js";
+
+function isOlder({ execution }: Commit, other: Commit | undefined): boolean {
+  return execution.id === other?.execution.id && execution.position < other.execution.position;
+}
 
 /** One subscriber's ear on the hub. It keeps only the latest commit. */
 export class Watch {
-  /** Undefined before the first commit, and after a change that must be read from the database. */
-  latest: Append | undefined;
+  /** Undefined before the first commit. */
+  latest: Commit | undefined;
+  private isUnsure = false;
   private hasNews = false;
   private isEnded = false;
   private failure: StepgraphError | undefined;
@@ -16,17 +20,18 @@ export class Watch {
     hub: Hub,
     id: string,
     private readonly signal: AbortSignal | undefined,
-    onCommit?: (append: Append) => void,
+    onCommit?: (commit: Commit) => void,
   ) {
-    const hear = (append: Append | undefined): void => {
+    const hear = (commit: Commit | undefined): void => {
       if (hub.isClosed) {
         // Completing instead would say that the execution has ended.
         this.fail(new StepgraphError("UNAVAILABLE", "The server is shutting down. Subscribe again with `after`."));
         return;
       }
-      this.latest = append;
+      if (commit === undefined) this.isUnsure = true;
+      else if (!isOlder(commit, this.latest)) this.latest = commit;
       this.hasNews = true;
-      if (append) onCommit?.(append);
+      if (commit) onCommit?.(commit);
       this.wake?.();
     };
     this.unwatch = hub.watch(id, hear);
@@ -46,6 +51,13 @@ export class Watch {
     const { hasNews } = this;
     this.hasNews = false;
     return hasNews && (!this.isEnded || this.failure !== undefined);
+  }
+
+  /** Whether something may have changed, since the last call, that must be read from the database. */
+  mustRead(): boolean {
+    const { isUnsure } = this;
+    this.isUnsure = false;
+    return isUnsure;
   }
 
   readonly end = (): void => {

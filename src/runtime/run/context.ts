@@ -156,6 +156,8 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
     const { state, tenant, parent, services } = this.surroundings;
     const { id, mode } = state.identity;
     const { run, failures, node } = this.task;
+    // Its end must look for this child, even if it comes before the record that names it.
+    state.hasChildren = true;
     const request = {
       tenant,
       workflowId,

@@ -34,6 +34,7 @@ export class Runner {
   private isYielding = false;
   /** Set once it is to start nothing more; called when its last attempt has ended. */
   private onDrained: (() => void) | undefined;
+  private drained: Promise<void> | undefined;
 
   constructor(
     private readonly surroundings: Surroundings,
@@ -100,15 +101,18 @@ export class Runner {
   }
 
   drive(): void {
-    if (!this.isYielding) this.guarded(this.work);
+    // Unless it was stopped, an execution whose node types are gone waits for a process that has them.
+    if (!this.isYielding && (this.state.plan.runnable || this.state.aborted)) this.guarded(this.work);
   }
 
-  /** Starts nothing more, and resolves once the attempts in flight have ended. */
+  /** Starts nothing more, and hands the execution over. Resolves once the attempts in flight have ended. */
   drain(): Promise<void> {
-    return new Promise((resolve) => {
+    this.journal.handOver();
+    this.drained ??= new Promise((resolve) => {
       this.onDrained = resolve;
       if (this.attempts.size === 0) resolve();
     });
+    return this.drained;
   }
 
   /** Lets go of the execution. Attempts in flight are aborted and leave no record, as after a crash. */
@@ -174,8 +178,11 @@ export class Runner {
   /** It does nothing more until the function that this gives is called. */
   private yield(): () => void {
     this.isYielding = true;
+    // Or an instance that runs no nodes would hand over a stop that it has half recorded.
+    const release = this.onDrained && this.journal.hold();
     return () => {
       this.isYielding = false;
+      if (!this.isClosed) release?.();
       this.drive();
     };
   }

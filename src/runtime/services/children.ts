@@ -1,10 +1,10 @@
 import { type EndStatus, hasEnded } from "../../engine/records.js";
 import type { Cancellation } from "../../graph/http-client.js";
-import type { ChildOutcome, Wait } from "../../graph/wait.js";
+import type { ChildOutcome } from "../../graph/wait.js";
 import type { Execution, ExecutionStore, Parent } from "../../store/executions.js";
 import type { Ref } from "../../store/ids.js";
+import type { Commander } from "../commander.js";
 import type { History } from "../history/history.js";
-import type { Residents } from "../residents.js";
 import { childOutcome, refusalOfChild } from "../run/child.js";
 import type { ChildRequest } from "../run/surroundings.js";
 import type { Starter } from "./starter.js";
@@ -14,7 +14,7 @@ export class Children {
   constructor(
     private readonly store: ExecutionStore,
     private readonly starter: Starter,
-    private readonly residents: Residents,
+    private readonly commander: Commander,
     private readonly history: History,
   ) {}
 
@@ -32,26 +32,22 @@ export class Children {
 
   /** Hands an ended child's outcome to its parent. A parent that isn't waiting yet will look for it when it is. */
   async report(child: Execution, { ancestors, run }: Parent): Promise<void> {
-    const isAwaited = (wait: Wait): boolean => wait.kind === "child" && wait.executionId === child.id;
     const parent = { tenant: child.tenant, id: ancestors.at(-1) as string };
-    await this.residents.deliver(parent, run, isAwaited, await this.outcomeOf(child));
+    await this.commander.send(parent, { kind: "deliver", run, source: child.id, payload: await this.outcomeOf(child) });
   }
 
   stop(child: Ref): Promise<unknown> {
-    return this.residents.command(child, (runner) => runner.stop());
+    return this.commander.send(child, { kind: "stop" });
   }
 
   async stopAllOf(parent: Ref): Promise<void> {
     await Promise.all((await this.store.listUnfinishedChildren(parent)).map((child) => this.stop(child)));
   }
 
-  /** An attempt is also cancelled when its process stops. The parent then goes on elsewhere, and needs its child. */
+  /** A parent that ends after this look stops the child itself. One that goes on elsewhere needs it. */
   private async stopIfOrphaned(child: Execution, { ancestors }: Parent): Promise<void> {
-    let isWanted = false;
-    await this.residents.command({ tenant: child.tenant, id: ancestors.at(-1) as string }, ({ state }) => {
-      isWanted = !state.aborted;
-    });
-    if (!isWanted) await this.stop(child);
+    const parent = await this.store.find({ tenant: child.tenant, id: ancestors.at(-1) as string });
+    if (parent === undefined || hasEnded(parent.status)) await this.stop(child);
   }
 
   private async outcomeOf(child: Execution): Promise<ChildOutcome> {

@@ -1,13 +1,12 @@
 import { hasEnded } from "../../engine/records.js";
+import type { Plan } from "../../graph/plan.js";
 import type { ConversationRef, ConversationRow } from "../../store/conversations.js";
 import type { Execution } from "../../store/executions.js";
 import { isId } from "../../store/ids.js";
 import type { Store } from "../../store/store.js";
 import type { JsonObject } from "../../values/json.js";
-import { now } from "../clock.js";
 import type { History } from "../history/history.js";
-import type { Residents } from "../residents.js";
-import type { Runner } from "../run/runner.js";
+import type { Admissions } from "./admissions.js";
 import { isConversationId } from "./starter.js";
 import type { Versions } from "./versions.js";
 
@@ -27,7 +26,7 @@ export function pick(variables: JsonObject, names: string[]): JsonObject {
 export class Conversations {
   constructor(
     private readonly store: Store,
-    private readonly residents: Residents,
+    private readonly admissions: Admissions,
     private readonly history: History,
     private readonly versions: Versions,
   ) {}
@@ -56,7 +55,7 @@ export class Conversations {
     for (;;) {
       const current = await this.currentOf(row);
       if (current && !hasEnded(current.status)) {
-        if (current.status === "QUEUED") await this.admit(current, row);
+        if (current.status === "QUEUED") await this.admissions.openTurn(current);
         return;
       }
       const passed = await conversations.passTurn(row, current && (await this.variablesAfter(current, row)));
@@ -65,17 +64,17 @@ export class Conversations {
     }
   }
 
-  private async currentOf({ tenant, current }: ConversationRow): Promise<Execution | undefined> {
-    return current === null ? undefined : this.store.executions.find({ tenant, id: current });
+  /** For the execution whose turn it is: the variables that it begins with. */
+  async variablesFor(execution: Execution, plan: Plan): Promise<JsonObject | undefined> {
+    const { tenant, workflowId, mode, conversationId: id } = execution;
+    const names = plan.document.conversationVariables;
+    if (id === null || names.length === 0) return undefined;
+    const row = await this.store.conversations.find({ tenant, workflowId, mode, id });
+    return row && pick(JSON.parse(row.variables) as JsonObject, names);
   }
 
-  private admit(execution: Execution, row: ConversationRow): Promise<unknown> {
-    const act = (runner: Runner): void => {
-      if (!runner.state.isQueued) return;
-      const assigned = pick(JSON.parse(row.variables) as JsonObject, runner.state.plan.document.conversationVariables);
-      runner.write({ kind: "admitted", at: now(), assigned });
-    };
-    return this.residents.command(execution, act, { onlyQueued: true });
+  private async currentOf({ tenant, current }: ConversationRow): Promise<Execution | undefined> {
+    return current === null ? undefined : this.store.executions.find({ tenant, id: current });
   }
 
   /** As JSON text; undefined where the execution changes none. */

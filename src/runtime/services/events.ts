@@ -1,20 +1,20 @@
 import { StepgraphError } from "../../errors/stepgraph-error.js";
-import { MAX_EVENT_KEY_LENGTH, type Wait } from "../../graph/wait.js";
+import { MAX_EVENT_KEY_LENGTH } from "../../graph/wait.js";
 import type { EventRef } from "../../store/events.js";
 import { digestOf } from "../../store/ids.js";
 import type { Store } from "../../store/store.js";
 import { exceededLimit } from "../../values/extent.js";
 import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
+import type { Commander } from "../commander.js";
 import { FOLLOW_UP_MS } from "../commit/journal-writer.js";
 import { describeFault, type Log } from "../log.js";
-import type { Residents } from "../residents.js";
 
 /** Events from outside, for `wait_event`. A key has one event for ever, and every node that waits for the key gets it. */
 export class Events {
   constructor(
     private readonly store: Store,
-    private readonly residents: Residents,
+    private readonly commander: Commander,
     private readonly limits: Limits,
     private readonly log: Log,
   ) {}
@@ -57,14 +57,14 @@ export class Events {
       const event = known ?? (await this.read(ref));
       if (event === undefined) return;
       const awaiting = await this.store.waits.listAwaiting(ref.tenant, ref.key);
-      const isAwaited = (wait: Wait): boolean => wait.kind === "event" && digestOf(wait.key) === ref.key;
+      const delivery = { kind: "deliver", source: ref.key, payload: event.payload } as const;
       const deliveries = awaiting.map(({ executionId, run }) =>
-        this.residents.deliver({ tenant: ref.tenant, id: executionId }, run, isAwaited, event.payload),
+        this.commander.send({ tenant: ref.tenant, id: executionId }, { ...delivery, run }),
       );
       await Promise.all(deliveries);
       await this.store.events.markDelivered(ref);
     } catch (error) {
-      if (this.residents.isClosing) return;
+      if (this.commander.isClosed) return;
       this.log.warn(describeFault(error), "An event could not be delivered; trying again soon.");
       setTimeout(() => this.deliver(ref), FOLLOW_UP_MS).unref();
     }

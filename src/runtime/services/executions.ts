@@ -5,8 +5,8 @@ import type { Ref } from "../../store/ids.js";
 import type { WaitStore } from "../../store/waits.js";
 import type { Json } from "../../values/json.js";
 import { now, setTimerFor } from "../clock.js";
+import type { Commander } from "../commander.js";
 import type { Hub } from "../hub.js";
-import type { Residents } from "../residents.js";
 import { type ExecutionFilter, listExecutions } from "./execution-lists.js";
 import type { Page } from "./page.js";
 import type { Start, Started, Starter } from "./starter.js";
@@ -62,7 +62,7 @@ export class Executions {
   constructor(
     private readonly store: ExecutionStore,
     private readonly starter: Starter,
-    private readonly residents: Residents,
+    private readonly commander: Commander,
     private readonly hub: Hub,
     private readonly waits: WaitStore,
   ) {}
@@ -117,8 +117,8 @@ export class Executions {
 
   /** Aborts the calls in flight and answers once it is STOPPED. One that has ended is answered as it is. */
   async stop(ref: Ref): Promise<Execution> {
-    const execution = await this.residents.command(ref, (runner) => runner.stop());
-    return execution ? this.settle({ execution, isNew: true }, Infinity) : this.get(ref);
+    const stopping = await this.commander.send(ref, { kind: "stop" });
+    return stopping ? this.settle(stopping, Infinity, ({ status }) => hasEnded(status)) : this.get(ref);
   }
 
   /** Waits until the execution has ended, paused or come to wait for a person, the time is up, or the process stops. */
@@ -134,7 +134,8 @@ export class Executions {
       const see = (seen: Execution | undefined): void => {
         if (seen && seen.position > latest.position) latest = seen;
         if (isOver(latest) || this.hub.isClosed) finish();
-        else if (latest.status === "WAITING" && latest.hasQuestion === undefined) lookForQuestion(latest);
+        else if (isOver === isSettled && latest.status === "WAITING" && latest.hasQuestion === undefined)
+          lookForQuestion(latest);
       };
       const lookForQuestion = (waiting: Execution): void => {
         const finishIf = (hasQuestion: boolean): unknown => hasQuestion && latest === waiting && finish();

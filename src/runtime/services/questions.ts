@@ -1,7 +1,4 @@
-import { Conclusion } from "../../engine/conclusion.js";
 import { hasEnded } from "../../engine/records.js";
-import { interpret } from "../../engine/resume.js";
-import { NodeError } from "../../errors/node-error.js";
 import { notFound, StepgraphError } from "../../errors/stepgraph-error.js";
 import type { Execution } from "../../store/executions.js";
 import { isId, type Ref } from "../../store/ids.js";
@@ -10,9 +7,8 @@ import type { WaitStore } from "../../store/waits.js";
 import { exceededLimit } from "../../values/extent.js";
 import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
-import { now } from "../clock.js";
-import type { Residents } from "../residents.js";
-import type { Runner } from "../run/runner.js";
+import type { Commander } from "../commander.js";
+import { notOpen } from "../commands.js";
 import { checkWaitMs, type Executions } from "./executions.js";
 import { type Page, type PageRequest, readPage } from "./page.js";
 
@@ -20,26 +16,6 @@ export interface Answer {
   interactionId: string;
   answer: Json;
   waitMs?: number;
-}
-
-function notOpen(): StepgraphError {
-  return new StepgraphError("CONFLICT", "The question is no longer open: it was answered, expired or was stopped.");
-}
-
-/** Writes the answer, or throws and writes nothing. */
-function takeAnswer(runner: Runner, run: number, answer: Json, limits: Limits): void {
-  const { state } = runner;
-  const task = state.agenda.outside.get(run);
-  const at = now();
-  if (task?.wait?.kind !== "question" || (task.wakeAt ?? Infinity) <= at) throw notOpen();
-  if (!state.plan.runnable) {
-    throw new StepgraphError("CONFLICT", "The execution's version no longer fits its node types. See its diagnostics.");
-  }
-  try {
-    runner.write(new Conclusion(state, task, limits, at, task.logs).ofResult(interpret(task, runner.mask(answer))));
-  } catch (error) {
-    throw error instanceof NodeError ? new StepgraphError("BAD_USER_INPUT", error.message) : error;
-  }
 }
 
 function parseCursor(key: string): { askedAt: number; executionId: string; run: number } | undefined {
@@ -53,7 +29,7 @@ export class Questions {
   constructor(
     private readonly waits: WaitStore,
     private readonly executions: Executions,
-    private readonly residents: Residents,
+    private readonly commander: Commander,
     private readonly limits: Limits,
   ) {}
 
@@ -88,18 +64,16 @@ export class Questions {
     if (excess !== undefined) throw new StepgraphError("LIMIT_EXCEEDED", `The answer ${excess}.`);
     const { executionId, run } = await this.locate(ref, interactionId);
 
-    const answered = await this.residents.command({ tenant: ref.tenant, id: executionId }, (runner) =>
-      takeAnswer(runner, run, answer, this.limits),
+    const answered = await this.commander.send(
+      { tenant: ref.tenant, id: executionId },
+      { kind: "answer", run, answer },
     );
     if (answered === undefined) {
       await this.executions.get(ref);
       throw notOpen();
     }
-    const isOwn = executionId === ref.id;
-    return this.executions.settle(
-      { execution: isOwn ? answered : await this.executions.get(ref), isNew: isOwn },
-      waitMs,
-    );
+    const seen = executionId === ref.id ? answered : { execution: await this.executions.get(ref), isNew: false };
+    return this.executions.settle(seen, waitMs);
   }
 
   private async locate(ref: Ref, interactionId: string): Promise<{ executionId: string; run: number }> {

@@ -3,14 +3,16 @@ import type { ExecutionMode } from "../../engine/records.js";
 import { isRefusal, StepgraphError } from "../../errors/stepgraph-error.js";
 import { checkInput } from "../../graph/check-input.js";
 import type { Plan } from "../../graph/plan.js";
+import { isDuplicateKey } from "../../store/drivers/errors.js";
 import type { Execution, ExecutionStore, Parent } from "../../store/executions.js";
 import { digestOf, newId } from "../../store/ids.js";
 import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { Fenced } from "../commit/group-commit.js";
 import type { Briefings, Course } from "../debug/briefings.js";
-import { isDuplicateKey, type NewExecution, type Residents } from "../residents.js";
+import type { NewExecution, Residents } from "../residents.js";
 import { checkChildDepth } from "../run/child.js";
+import { isLimited } from "./admissions.js";
 import type { Secrets } from "./secrets.js";
 import type { Version, Versions } from "./versions.js";
 import { assertRunnable, type Workflow, WorkflowChanged, type Workflows } from "./workflows.js";
@@ -121,6 +123,8 @@ export class Starter {
     const { secrets, residents } = this.options;
     const { tenant, mode, conversationId = null, parent = null } = start;
     const { workflowId, version, plan, input, trigger, briefing } = await this.prepare(workflow, start);
+    const isCounted = isLimited(mode, plan) && !(parent && (await this.isNested(workflow, parent)));
+    const gate = conversationId === null ? (isCounted ? "LIMIT" : undefined) : "TURN";
     return residents.launch({
       id,
       tenant,
@@ -131,11 +135,17 @@ export class Starter {
       mode,
       plan,
       secrets: await secrets.readFor(tenant, plan),
-      admission: { revision: workflow.revision, idempotencyKey },
+      admission: { revision: workflow.revision, idempotencyKey, gate },
       input,
       trigger,
       briefing,
     });
+  }
+
+  /** A run below one of its own workflow takes no slot, or it could wait for ever for the one that waits for it. */
+  private async isNested({ tenant, id }: Workflow, { ancestors }: Parent): Promise<boolean> {
+    const above = await Promise.all(ancestors.map((each) => this.options.store.find({ tenant, id: each })));
+    return above.some((execution) => execution?.workflowId === id);
   }
 
   private async prepare(workflow: Workflow, start: Start): Promise<Prepared> {

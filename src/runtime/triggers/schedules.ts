@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { hasEnded } from "../../engine/records.js";
 import { NodeError } from "../../errors/node-error.js";
 import { isRefusal } from "../../errors/stepgraph-error.js";
@@ -9,6 +8,7 @@ import type { Execution } from "../../store/executions.js";
 import type { Ref } from "../../store/ids.js";
 import type { DueSchedule, ScheduleRow } from "../../store/schedules.js";
 import type { Store } from "../../store/store.js";
+import { Bell } from "../bell.js";
 import { describeFault, type Log } from "../log.js";
 import type { Starter } from "../services/starter.js";
 import type { Versions } from "../services/versions.js";
@@ -29,7 +29,7 @@ export type Schedule = ScheduleRow;
  */
 export class Schedules {
   private watching: Promise<void> | undefined;
-  private pause = new AbortController();
+  private readonly bell = new Bell();
   private isClosed = false;
 
   constructor(
@@ -50,7 +50,7 @@ export class Schedules {
 
   /** Looks at the stored schedules again now. */
   nudge(): void {
-    this.pause.abort();
+    this.bell.ring();
   }
 
   async close(): Promise<void> {
@@ -61,12 +61,11 @@ export class Schedules {
 
   private async watch(): Promise<void> {
     while (!this.isClosed) {
-      this.pause = new AbortController();
       const delay = await this.fireDue().catch((error: unknown) => {
         if (!this.isClosed) this.log.warn(describeFault(error), "A schedule could not be served; trying again soon.");
         return RETRY_MS;
       });
-      await sleep(delay, undefined, { signal: this.pause.signal }).catch(() => {});
+      await this.bell.sleep(delay);
     }
   }
 

@@ -3,7 +3,7 @@ import type { Store } from "../../store/store.js";
 import type { Limits } from "../../values/limits.js";
 import type { DebugSessions } from "../debug/sessions.js";
 import type { History } from "../history/history.js";
-import type { Hub } from "../hub.js";
+import { type Hub, TRIGGERS } from "../hub.js";
 import type { Log } from "../log.js";
 import type { Events } from "../services/events.js";
 import type { Executions } from "../services/executions.js";
@@ -32,6 +32,8 @@ export interface TriggerServices {
   secrets: Secrets;
   questions: Questions;
   http: HttpClient;
+  /** Whether this is the one instance that listens to bots. */
+  leads(): boolean;
 }
 
 /** What starts runs by itself. */
@@ -50,11 +52,12 @@ export function createTriggers(
 ): Triggers {
   const { store, hub, workflows, versions, starter, executions, history, secrets } = services;
   const intake = new WebhookIntake(secrets, store.files, limits);
-  const options = { ...services, intake, answers: new WebhookAnswers(hub, executions, history), publicUrl };
+  const options = { ...services, intake, answers: new WebhookAnswers(store.waits, executions, history), publicUrl };
   const schedules = new Schedules(store, versions, starter, log);
   const telegram = new TelegramBots(services, log);
   const loops = [schedules, telegram];
-  for (const loop of loops) workflows.onPublication(() => loop.nudge());
+  workflows.onPublication(() => hub.announce(TRIGGERS));
+  for (const loop of loops) hub.watch(TRIGGERS, () => loop.nudge());
   return {
     webhooks: new Webhooks(options),
     webhookTests: new WebhookTests(options),

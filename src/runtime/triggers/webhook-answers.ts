@@ -1,8 +1,9 @@
 import { hasEnded } from "../../engine/records.js";
 import type { Execution } from "../../store/executions.js";
+import type { WaitStore } from "../../store/waits.js";
 import type { Json } from "../../values/json.js";
+import { now } from "../clock.js";
 import type { History } from "../history/history.js";
-import type { Hub } from "../hub.js";
 import type { Executions } from "../services/executions.js";
 import type { Started } from "../services/starter.js";
 
@@ -25,7 +26,7 @@ function isBusy({ status }: Execution): boolean {
 /** Waits for what a webhook's sender is told of its run. */
 export class WebhookAnswers {
   constructor(
-    private readonly hub: Hub,
+    private readonly waits: WaitStore,
     private readonly executions: Executions,
     private readonly history: History,
   ) {}
@@ -42,32 +43,18 @@ export class WebhookAnswers {
   }
 
   /** Until it ends or waits, the time is up, or the process stops. */
-  private follow({ execution, isNew }: Started): Promise<Execution> {
-    const { hub, executions } = this;
-    if (hub.isClosed) return Promise.resolve(execution);
-    return new Promise((resolve) => {
-      const children = new Set<number>();
-      const finish = (latest: Execution | Promise<Execution>): void => {
-        clearTimeout(timer);
-        unwatch();
-        resolve(latest);
-      };
-      const see = (seen: Execution): void => {
-        if (isBusy(seen)) return;
-        finish(children.size === 0 ? seen : executions.settle({ execution: seen, isNew: true }, LONGEST_CHILD_MS));
-      };
-      const reread = (): void => void executions.get(execution).then(see, () => {});
-      const unwatch = hub.watch(execution.id, (append) => {
-        for (const [run, open] of append?.waits ?? []) {
-          if (open?.wait.kind === "child") children.add(run);
-          else children.delete(run);
-        }
-        if (append) see(append.execution);
-        else if (hub.isClosed) finish(execution);
-        else reread();
-      });
-      const timer = setTimeout(finish, LONGEST_RUN_MS, execution);
-      if (!isNew) reread();
-    });
+  private async follow(started: Started): Promise<Execution> {
+    const { executions, waits } = this;
+    const deadline = now() + LONGEST_RUN_MS;
+    for (let seen = started; ; ) {
+      const execution = await executions.settle(seen, Math.max(deadline - now(), 0), (each) => !isBusy(each));
+      // A run that has never had a child knows that it has no question.
+      if (execution.status !== "WAITING" || execution.hasQuestion === false) return execution;
+      if (await waits.awaitsChild(execution)) return executions.settle({ execution, isNew: false }, LONGEST_CHILD_MS);
+      // Its child may have ended just now.
+      const latest = await executions.get(execution);
+      if (latest.position === execution.position) return execution;
+      seen = { execution: latest, isNew: false };
+    }
   }
 }

@@ -58,6 +58,10 @@ export function sqlStateOf(error: unknown): string | undefined {
   return coded?.name === "PostgresError" ? coded.code : undefined;
 }
 
+export function isDuplicateKey(error: unknown): boolean {
+  return sqlStateOf(error) === "23505";
+}
+
 /** The code of a driver's error: an SQLSTATE, the client's own or the operating system's. */
 export function codeOf(error: unknown): string | undefined {
   return firstCoded(error)?.code;

@@ -23,8 +23,15 @@ const PREPARED_CONNECTIONS = 4;
 
 /** Drizzle parses timestamps from their ISO text. A pooler such as PgBouncer accepts little more than this. */
 const PLAIN_SESSION: SessionSettings = { DateStyle: "ISO", TimeZone: "UTC" };
-/** No commit is acknowledged before it is on disk, whatever the server's default. */
-const DURABLE_SESSION: SessionSettings = { ...PLAIN_SESSION, synchronous_commit: "on" };
+/**
+ * No commit is acknowledged before it is on disk, whatever the server's default. And an instance that freezes inside a
+ * transaction doesn't keep its locks from the others.
+ */
+const DURABLE_SESSION: SessionSettings = {
+  ...PLAIN_SESSION,
+  synchronous_commit: "on",
+  idle_in_transaction_session_timeout: "10s",
+};
 
 const URL_FORM = "postgres://user:password@host:5432/database";
 const HOST = String.raw`(?:\[[^\]/?@]+\]|[^\s:,/?@]*)(?::\d{1,5})?`;
@@ -49,6 +56,10 @@ export async function openPostgres(rawUrl: string, options: DatabaseOptions): Pr
   };
 }
 
+export function isFromPooler(error: unknown): boolean {
+  return messageOf(error).includes("unsupported startup parameter");
+}
+
 /** Checks and migrates the database. Gives the session settings that the server accepted. */
 async function prepareServer(url: string, connection: SessionSettings): Promise<SessionSettings> {
   // A migration, or the wait for another process's, may take longer than any query should.
@@ -60,15 +71,14 @@ async function prepareServer(url: string, connection: SessionSettings): Promise<
     return connection;
   } catch (error) {
     if (error instanceof StepgraphError) throw error;
-    const isPooler = messageOf(error).includes("unsupported startup parameter");
-    if (isPooler && connection !== PLAIN_SESSION) return prepareServer(url, PLAIN_SESSION);
+    if (isFromPooler(error) && connection !== PLAIN_SESSION) return prepareServer(url, PLAIN_SESSION);
     throw new StepgraphError("UNAVAILABLE", `Cannot use ${place}: ${explain(error, client)}`, { cause: error });
   } finally {
     await client.end({ timeout: 0 });
   }
 }
 
-function createClient(url: string, options: ClientOptions): Sql {
+export function createClient(url: string, options: ClientOptions): Sql {
   if (!URL_PATTERN.test(url)) {
     throw new StepgraphError(
       "BAD_USER_INPUT",
@@ -85,7 +95,7 @@ function createClient(url: string, options: ClientOptions): Sql {
   }
 }
 
-function describe({ options }: Sql): string {
+export function describe({ options }: Sql): string {
   const address = options.path || options.host.map((host, index) => `${host}:${options.port[index]}`).join(", ");
   return `the database "${options.database}" at ${address}`;
 }
@@ -114,7 +124,7 @@ async function checkServer(client: Sql, place: string): Promise<void> {
   }
 }
 
-function explain(error: unknown, { options }: Sql): string {
+export function explain(error: unknown, { options }: Sql): string {
   const code = codeOf(error);
   switch (code) {
     case "28P01":

@@ -1,6 +1,7 @@
 import { type Iteration, isEvent, type JournalRecord } from "../../engine/records.js";
 import type { Wait } from "../../graph/wait.js";
 import type { Execution } from "../executions.js";
+import type { Gate } from "../tables/executions.js";
 import { type Cursor, encodeChunk } from "./codec.js";
 import type { Packer, ValueRow } from "./packer.js";
 import { type Range, toMultirange } from "./ranges.js";
@@ -15,6 +16,7 @@ export interface Admission {
   /** The revision of the workflow from which its version was chosen. */
   revision: number;
   idempotencyKey: string | undefined;
+  gate: Gate | undefined;
 }
 
 export interface OpenWait {
@@ -32,10 +34,14 @@ export interface Append {
   epoch: number;
   /** Whether this instance goes on running it. */
   owned: boolean;
-  /** Whether this instance's last commit of it left it RUNNING. */
+  /** Whether this instance's last commit of it left it RUNNING and owned. */
   wasRunning: boolean;
   wakeAt: number | undefined;
+  /** Whether that time is for a follow-up, and not for a worker. */
+  owesFollowUp: boolean;
   admission: Admission | undefined;
+  /** The stored commands that these records carry out. */
+  commands: string[] | undefined;
   from: Cursor;
   records: JournalRecord[];
   /** The waits that these records begin, or with undefined end, by their node run. */

@@ -1,9 +1,11 @@
 import type { SQL } from "drizzle-orm";
 import { given } from "../batching.js";
+import { COMMITTED } from "../commands.js";
 import type { Database, PreparedStatement } from "../database.js";
 import { sql } from "../drizzle.js";
 import type { Execution } from "../executions.js";
 import { digestOf } from "../ids.js";
+import { commands } from "../tables/cluster.js";
 import { executions } from "../tables/executions.js";
 import { journal, journalValues } from "../tables/journal.js";
 import { waits } from "../tables/waits.js";
@@ -32,7 +34,7 @@ const EXECUTION_COLUMNS = {
   parent_run: "int",
 };
 /** Null for most executions, so only the full statement has them. */
-const RARE_COLUMNS = { basis_id: "uuid", basis_kind: "text", failed_node: "text" };
+const RARE_COLUMNS = { basis_id: "uuid", basis_kind: "text", failed_node: "text", gate: "text" };
 const CHUNK_COLUMNS = { id: "uuid", tenant: "text", last_seq: "int", position: "int", records: "text" };
 /** Null in a short journal, so the plain statement lacks them. */
 const LABEL_COLUMNS = { tags: "text[]", rounds: "int4multirange", span: "jsonb" };
@@ -52,6 +54,7 @@ const WAIT_COLUMNS = {
   question: "text",
 };
 
+const commandBatch = new Batch("command_", { id: "uuid", execution_id: "uuid" });
 const waitBatch = new Batch("wait_", WAIT_COLUMNS);
 const executionBatch = new Batch("execution_", EXECUTION_COLUMNS);
 const fullExecutionBatch = new Batch("execution_", { ...EXECUTION_COLUMNS, ...RARE_COLUMNS });
@@ -61,7 +64,7 @@ const valueBatch = new Batch("value_", VALUE_COLUMNS);
 
 /**
  * Each column and table that a statement names costs time, even with no rows. `labelled` adds the labels of long
- * journals to `plain`, and `full` adds large values, waits and the rare columns to that.
+ * journals to `plain`, and `full` adds large values, waits, commands and the rare columns to that.
  */
 type Variant = "plain" | "labelled" | "full";
 
@@ -88,14 +91,20 @@ function commitStatement(variant: Variant): SQL {
       event_key = excluded.event_key, question = excluded.question
   ), ended_waits as (
     delete from ${waits} where (execution_id, run) in (select id, run from changed_waits where kind is null)
+  ), done_commands as (
+    update ${commands} set outcome = ${sql.raw(`'${COMMITTED}'`)} where id = any(array(
+      select id from ${commandBatch.rows()} as batch where execution_id in (select id from accepted)
+    ))
   )`;
+  const queuedAt = sql`, case when gate is not null then clock_timestamp() end`;
   const rareColumns = sql.raw(isFull ? `, ${Object.keys(RARE_COLUMNS).join(", ")}` : "");
   return sql`with accepted as (
     insert into ${executions} as stored (id, tenant, workflow_id, version, mode, status, epoch, position, last_seq,
-      owner, started_at, finished_at, wake_at, idempotency_key, conversation_id, ancestors, parent_run${rareColumns})
+      owner, started_at, finished_at, wake_at, idempotency_key, conversation_id, ancestors, parent_run${rareColumns}
+      ${isFull ? sql`, queued_at` : sql``})
     select id, tenant, workflow_id, version, mode, status, epoch, position, last_seq,
       owner, to_timestamp(started_at), to_timestamp(finished_at), to_timestamp(wake_at), idempotency_key,
-      conversation_id, ancestors, parent_run${rareColumns}
+      conversation_id, ancestors, parent_run${rareColumns}${isFull ? queuedAt : sql``}
     from ${(isFull ? fullExecutionBatch : executionBatch).rows()} as batch
     where revision is null
       or revision = (select w.revision from ${workflows} as w where w.tenant = batch.tenant and w.id = batch.workflow_id)
@@ -132,6 +141,8 @@ const GO_ON = sql`with accepted as (
     ${given("records", "text")}
   from accepted
   returning ''::text`;
+
+const NONE: never[] = [];
 
 function toArrayText(items: string[] | undefined): string | undefined {
   return items && `{${items.join()}}`;
@@ -198,7 +209,7 @@ export class CommitStatement {
     const { execution, epoch, from } = append;
     const [chunk] = chunks;
     const isOfKind = chunks.length === 1 && values.length === 0 && append.wasRunning && execution.status === "RUNNING";
-    if (!chunk || !isOfKind || append.waits) return false;
+    if (!chunk || !isOfKind || !append.owned || append.waits || append.commands) return false;
     const rows = await this.goOn({
       tenant: execution.tenant,
       id: execution.id,
@@ -244,6 +255,7 @@ export class CommitStatement {
         basis_id: execution.basis?.id,
         basis_kind: execution.basis?.kind,
         failed_node: failedNodeOf(execution),
+        gate: admission?.gate,
       });
       for (const { seq, position, tags, rounds, span, text } of chunks) {
         chunkRows.push({
@@ -262,14 +274,19 @@ export class CommitStatement {
     }
 
     const parameters: Record<string, string> = {};
+    const commandRows = batch.flatMap(({ append }) =>
+      append.commands ? append.commands.map((id) => ({ id, execution_id: append.execution.id })) : NONE,
+    );
     const isFull =
-      valueRows.length > 0 || waitRows.length > 0 || executionRows.some((row) => row.basis_id ?? row.failed_node);
+      valueRows.length + waitRows.length + commandRows.length > 0 ||
+      executionRows.some((row) => row.basis_id ?? row.failed_node ?? row.gate);
     (isFull ? fullExecutionBatch : executionBatch).bind(executionRows, parameters);
     const variant = isFull ? "full" : chunkRows.some((row) => row.tags) ? "labelled" : "plain";
     (variant === "plain" ? chunkBatch : labelledChunkBatch).bind(chunkRows, parameters);
     if (isFull) {
       valueBatch.bind(valueRows, parameters);
       waitBatch.bind(waitRows, parameters);
+      commandBatch.bind(commandRows, parameters);
     }
     const [row] = await this.variants[variant](parameters);
     return new Set(row?.[0]?.split(","));

@@ -1,6 +1,14 @@
 import { BASIS_KINDS, EXECUTION_MODES, EXECUTION_STATUSES } from "../../engine/records.js";
-import { index, integer, primaryKey, sql, text, uniqueIndex, uuid } from "../drizzle.js";
+import { boolean, index, integer, primaryKey, sql, text, timestamp, uniqueIndex, uuid } from "../drizzle.js";
 import { instant, schema } from "../schema.js";
+
+/** What a QUEUED execution may wait for before a worker: its turn in its conversation, then a slot of its workflow. */
+const GATES = ["TURN", "LIMIT"] as const;
+export type Gate = (typeof GATES)[number];
+
+/** The two meanings of `wake_at`. A query must repeat the condition to use its indexes. */
+export const WANTS_WORKER = sql`wake_at is not null and gate is null and finished_at is null`;
+export const OWES_FOLLOW_UP = sql`wake_at is not null and (gate is not null or finished_at is not null)`;
 
 /** What lists and workers need of a run. Everything else is in its journal. */
 export const executions = schema.table(
@@ -12,7 +20,7 @@ export const executions = schema.table(
     owner: uuid("owner"),
     startedAt: instant("started_at").notNull(),
     finishedAt: instant("finished_at"),
-    /** When to look at it again, if it has no owner: for a timer, or in case what follows its queueing or end was lost. */
+    /** When it needs a worker, if it has no owner. At a gate or after its end: when its follow-up is overdue. */
     wakeAt: instant("wake_at"),
     version: integer("version").notNull(),
     /** Rises with each new owner. An append under an older epoch is refused. */
@@ -34,6 +42,16 @@ export const executions = schema.table(
     basisKind: text("basis_kind", { enum: BASIS_KINDS }),
     /** A digest of the id of the node that its error names. */
     failedNode: text("failed_node"),
+    gate: text("gate", { enum: GATES }),
+    /** When it came to a gate, by the database's clock, so that the order holds across instances. */
+    queuedAt: timestamp("queued_at", { withTimezone: true }),
+    /** Its place among the runs that its workflow allows at once. */
+    slot: integer("slot"),
+    /** How many of its owners have died while its last event was `crashedSeq`. */
+    crashes: integer("crashes"),
+    crashedSeq: integer("crashed_seq"),
+    /** True while it waits to be tried apart from others, in case it is what kills them. */
+    isSuspect: boolean("is_suspect"),
   },
   (table) => [
     primaryKey({ name: "executions_pkey", columns: [table.tenant, table.id] }),
@@ -41,11 +59,22 @@ export const executions = schema.table(
     index("executions_by_status").on(table.tenant, table.status, table.id).where(sql`status <> 'SUCCEEDED'`),
     index("executions_by_mode").on(table.tenant, table.mode, table.id).where(sql`mode <> 'PRODUCTION'`),
     index("executions_by_owner").on(table.owner).where(sql`owner is not null`),
-    index("executions_by_wake_time").on(table.wakeAt).where(sql`wake_at is not null`),
+    index("executions_by_wake_time").on(table.wakeAt).where(WANTS_WORKER),
+    index("executions_in_lanes").on(table.tenant, table.workflowId, table.wakeAt).where(WANTS_WORKER),
+    index("executions_by_follow_up").on(table.wakeAt).where(OWES_FOLLOW_UP),
+    index("executions_on_trial").on(table.crashes, table.id).where(sql`is_suspect`),
     index("executions_by_conversation")
       .on(table.workflowId, table.conversationId, table.id)
       .where(sql`conversation_id is not null`),
-    index("executions_in_queue").on(table.workflowId, table.conversationId, table.id).where(sql`status = 'QUEUED'`),
+    index("executions_before_turn")
+      .on(table.workflowId, table.conversationId, table.queuedAt, table.id)
+      .where(sql`gate = 'TURN' and status = 'QUEUED'`),
+    index("executions_before_limit")
+      .on(table.workflowId, table.queuedAt, table.id)
+      .where(sql`gate = 'LIMIT' and status = 'QUEUED'`),
+    uniqueIndex("executions_by_slot")
+      .on(table.workflowId, table.slot)
+      .where(sql`slot is not null and finished_at is null`),
     index("executions_by_parent")
       .on(sql`(ancestors[cardinality(ancestors)])`, table.id)
       .where(sql`ancestors is not null`),

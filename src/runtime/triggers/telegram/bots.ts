@@ -1,7 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Execution } from "../../../store/executions.js";
-import type { Append } from "../../../store/journal/append.js";
-import { ALL_WAITS } from "../../hub.js";
+import { Bell } from "../../bell.js";
+import { ALL_WAITS, type Commit } from "../../hub.js";
 import { describeFault, type Log } from "../../log.js";
 import type { TriggerServices } from "../triggers.js";
 import { Listener } from "./listener.js";
@@ -22,7 +21,7 @@ export class TelegramBots {
   private readonly bots = new Map<string, Bot>();
   private readonly closing = new AbortController();
   private readonly speaker: Speaker;
-  private pause = new AbortController();
+  private readonly bell = new Bell();
   private watching: Promise<void> | undefined;
   private unwatch: (() => void) | undefined;
   private cleanedAt = 0;
@@ -40,7 +39,7 @@ export class TelegramBots {
 
   /** Looks at what is published again now. */
   nudge(): void {
-    this.pause.abort();
+    this.bell.ring();
   }
 
   /** A follow-up of every ended execution. */
@@ -58,25 +57,27 @@ export class TelegramBots {
 
   private async watch(): Promise<void> {
     while (!this.closing.signal.aborted) {
-      this.pause = new AbortController();
       await this.matchPublished().catch((error: unknown) => {
         if (!this.closing.signal.aborted) this.log.warn(describeFault(error), "The Telegram bots could not be listed.");
       });
-      await sleep(POLL_MS, undefined, { signal: this.pause.signal }).catch(() => {});
+      await this.bell.sleep(POLL_MS);
     }
   }
 
   private async matchPublished(): Promise<void> {
     const { store, hub } = this.services;
     const published = new Map((await store.workflows.listListening()).map((workflow) => [workflow.id, workflow]));
+    // Telegram gives a bot's updates to one listener at a time. Any worker speaks for the turns that it runs.
+    const leads = this.services.leads();
     for (const [id, bot] of this.bots) {
-      if (published.get(id)?.publishedVersion === bot.version) continue;
+      if (leads && published.get(id)?.publishedVersion === bot.version) continue;
       this.bots.delete(id);
       await bot.stop();
     }
     if (published.size === 0) return;
 
     this.unwatch ??= hub.watch(ALL_WAITS, (append) => append && this.askNext(append));
+    if (!leads) return;
     for (const [id, workflow] of published) {
       if (this.bots.has(id)) continue;
       const listener = new Listener(workflow, this.services, this.speaker, this.log);
@@ -94,7 +95,7 @@ export class TelegramBots {
   }
 
   /** A wait began or ended, in a chat's turn or in a child of one. */
-  private askNext({ execution }: Append): void {
+  private askNext({ execution }: Commit): void {
     const { tenant, parent } = execution;
     const ask = async (): Promise<void> => {
       const turn = parent
