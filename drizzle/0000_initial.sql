@@ -1,3 +1,21 @@
+CREATE TABLE "stepgraph"."commands" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"execution_id" uuid NOT NULL,
+	"owner" uuid NOT NULL,
+	"sent_at" timestamp (3) with time zone NOT NULL,
+	"epoch" integer NOT NULL,
+	"tenant" text NOT NULL,
+	"body" text NOT NULL,
+	"outcome" text
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."instances" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"expires_at" timestamp (3) with time zone NOT NULL,
+	"is_worker" boolean NOT NULL,
+	"key_check" text NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "stepgraph"."conversations" (
 	"workflow_id" uuid NOT NULL,
 	"current" uuid,
@@ -40,6 +58,12 @@ CREATE TABLE "stepgraph"."executions" (
 	"basis_id" uuid,
 	"basis_kind" text,
 	"failed_node" text,
+	"gate" text,
+	"queued_at" timestamp with time zone,
+	"slot" integer,
+	"crashes" integer,
+	"crashed_seq" integer,
+	"is_suspect" boolean,
 	CONSTRAINT "executions_pkey" PRIMARY KEY("tenant","id")
 );
 --> statement-breakpoint
@@ -196,13 +220,19 @@ ALTER TABLE "stepgraph"."pins" ADD CONSTRAINT "pins_workflow" FOREIGN KEY ("tena
 ALTER TABLE "stepgraph"."schedules" ADD CONSTRAINT "schedules_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "stepgraph"."webhook_tests" ADD CONSTRAINT "webhook_tests_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "stepgraph"."versions" ADD CONSTRAINT "versions_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+CREATE INDEX "commands_by_owner" ON "stepgraph"."commands" USING btree ("owner");--> statement-breakpoint
 CREATE INDEX "executions_by_workflow" ON "stepgraph"."executions" USING btree ("workflow_id","id");--> statement-breakpoint
 CREATE INDEX "executions_by_status" ON "stepgraph"."executions" USING btree ("tenant","status","id") WHERE status <> 'SUCCEEDED';--> statement-breakpoint
 CREATE INDEX "executions_by_mode" ON "stepgraph"."executions" USING btree ("tenant","mode","id") WHERE mode <> 'PRODUCTION';--> statement-breakpoint
 CREATE INDEX "executions_by_owner" ON "stepgraph"."executions" USING btree ("owner") WHERE owner is not null;--> statement-breakpoint
-CREATE INDEX "executions_by_wake_time" ON "stepgraph"."executions" USING btree ("wake_at") WHERE wake_at is not null;--> statement-breakpoint
+CREATE INDEX "executions_by_wake_time" ON "stepgraph"."executions" USING btree ("wake_at") WHERE wake_at is not null and gate is null and finished_at is null;--> statement-breakpoint
+CREATE INDEX "executions_in_lanes" ON "stepgraph"."executions" USING btree ("tenant","workflow_id","wake_at") WHERE wake_at is not null and gate is null and finished_at is null;--> statement-breakpoint
+CREATE INDEX "executions_by_follow_up" ON "stepgraph"."executions" USING btree ("wake_at") WHERE wake_at is not null and (gate is not null or finished_at is not null);--> statement-breakpoint
+CREATE INDEX "executions_on_trial" ON "stepgraph"."executions" USING btree ("crashes","id") WHERE is_suspect;--> statement-breakpoint
 CREATE INDEX "executions_by_conversation" ON "stepgraph"."executions" USING btree ("workflow_id","conversation_id","id") WHERE conversation_id is not null;--> statement-breakpoint
-CREATE INDEX "executions_in_queue" ON "stepgraph"."executions" USING btree ("workflow_id","conversation_id","id") WHERE status = 'QUEUED';--> statement-breakpoint
+CREATE INDEX "executions_before_turn" ON "stepgraph"."executions" USING btree ("workflow_id","conversation_id","queued_at","id") WHERE gate = 'TURN' and status = 'QUEUED';--> statement-breakpoint
+CREATE INDEX "executions_before_limit" ON "stepgraph"."executions" USING btree ("workflow_id","queued_at","id") WHERE gate = 'LIMIT' and status = 'QUEUED';--> statement-breakpoint
+CREATE UNIQUE INDEX "executions_by_slot" ON "stepgraph"."executions" USING btree ("workflow_id","slot") WHERE slot is not null and finished_at is null;--> statement-breakpoint
 CREATE INDEX "executions_by_parent" ON "stepgraph"."executions" USING btree ((ancestors[cardinality(ancestors)]),"id") WHERE ancestors is not null;--> statement-breakpoint
 CREATE INDEX "executions_by_retried" ON "stepgraph"."executions" USING btree ("basis_id","id") WHERE basis_kind = 'RETRY';--> statement-breakpoint
 CREATE INDEX "executions_by_failed_node" ON "stepgraph"."executions" USING btree ("failed_node","id") WHERE failed_node is not null;--> statement-breakpoint

@@ -68,7 +68,7 @@ export function postgresBackend(url: string): Backend {
     problem: undefined,
     async open(): Promise<BullParts> {
       const { createPostgresBackend, Queue, Worker } = require("bullmq") as typeof Bull;
-      const openQueue = (migrate: boolean) =>
+      const openQueue = (migrate: boolean): Promise<BullParts["queue"]> =>
         ready(
           quiet(new Queue(NAME, { ...QUEUE_OPTIONS, connection: { ...connection, migrate } }, createPostgresBackend)),
         );
@@ -77,7 +77,7 @@ export function postgresBackend(url: string): Backend {
         error.code === "42501" ? openQueue(false) : Promise.reject(error),
       );
       return {
-        queue: queue as unknown as BullParts["queue"],
+        queue,
         openWorker: (settings) => quiet(new Worker(NAME, null, { ...settings, connection }, createPostgresBackend)),
       };
     },
@@ -115,7 +115,7 @@ export async function redisBackend(url: string, databaseId: string): Promise<Bac
       const { Queue, Worker } = require("bullmq") as typeof Bull;
       return {
         queue: await ready(quiet(new Queue<Turn>(NAME, { ...QUEUE_OPTIONS, connection: client, prefix }))),
-        openWorker(settings) {
+        openWorker(settings): ReturnType<BullParts["openWorker"]> {
           // A worker's commands wait for Redis to come back.
           const connection = quiet(new Redis(url, { retryStrategy, maxRetriesPerRequest: null }));
           clients.push(connection);

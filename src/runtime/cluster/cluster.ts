@@ -80,6 +80,10 @@ export class Cluster {
     return this.membership.leads;
   }
 
+  get hasPeers(): boolean {
+    return this.bus.hasPeers;
+  }
+
   /** Whether it hears the others, and they it. */
   get isInTouch(): boolean {
     return this.membership.isInTouch && this.bus.isListening;

@@ -22,7 +22,7 @@ export class WorkflowBacklog {
   /** Of each execution, the latest snapshot that it has heard of. */
   private readonly heard: LRUCache<string, Execution>;
   /** Of the executions that began after this, it knows every one that it has heard of. */
-  private knownSince = now();
+  private knownSince = Math.floor(now());
 
   constructor(
     private readonly workflow: Ref,

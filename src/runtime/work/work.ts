@@ -41,6 +41,7 @@ export class Work {
   private readonly trials: Trials;
   private readonly cluster: Cluster | undefined;
   private readonly queue: Connections["queue"];
+  private isRecovered = false;
   private isDraining = false;
 
   constructor(private readonly options: WorkOptions) {
@@ -73,7 +74,7 @@ export class Work {
         ...options,
         residents,
         isWorker: maxExecutions > 0,
-        onPeers: () => this.dispatcher.start(),
+        onPeers: () => this.isRecovered && this.dispatcher.start(),
         takeOver: (hasDeaths) => this.takeOver(hasDeaths),
       });
     const forward: Forward = this.cluster?.forward ?? (async () => false);
@@ -97,6 +98,8 @@ export class Work {
   /** Goes on with what earlier processes left, and starts watching the stored timers. */
   async recover(): Promise<void> {
     const { hub, afterDeath } = this.options;
+    this.isRecovered = true;
+    if (this.cluster?.hasPeers) this.dispatcher.start();
     hub.watch(WORK, () => {
       this.alarm.setFor(now());
       this.trials.hold();
