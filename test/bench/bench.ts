@@ -16,10 +16,15 @@ export type DatabaseKind = "embedded" | "postgres";
 export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const ECHO = fileURLToPath(new URL("echo-service.mjs", import.meta.url));
 const KEY = randomBytes(24).toString("hex");
-const HEADERS = { "content-type": "application/json", authorization: `Bearer ${KEY}` };
+export const HEADERS = { "content-type": "application/json", authorization: `Bearer ${KEY}` };
 
 export const CLIENTS = 64;
 export const START = "mutation($input: StartExecutionInput!) { startExecution(input: $input) { id status output } }";
+
+interface InstanceOptions {
+  role?: string;
+  env?: NodeJS.ProcessEnv;
+}
 
 type Run = (n: number) => Promise<unknown>;
 
@@ -50,9 +55,20 @@ export class Bench {
     return bench;
   }
 
-  async restartServer() {
+  async restartServer(options?: InstanceOptions) {
     await Promise.all([this.pool.destroy(), this.server.kill()]);
-    await this.startServer();
+    await this.startServer(options);
+  }
+
+  /** One more on the same database, which the caller kills. */
+  startInstance({ role = "all", env }: InstanceOptions = {}) {
+    return startChild((port) => [CLI, "serve", "--port", port, "--data", this.folder, "--role", role], {
+      ...(this.database === "postgres" && { DATABASE_URL: this.databaseUrl }),
+      STEPGRAPH_ADMIN_KEY: KEY,
+      STEPGRAPH_ALLOW_HOSTS: "127.0.0.1",
+      STEPGRAPH_LOG_LEVEL: "error",
+      ...env,
+    });
   }
 
   async close() {
@@ -69,8 +85,8 @@ export class Bench {
   }
 
   /** A graphql-ws client. Dispose of it. */
-  socket() {
-    const url = `${this.server.origin.replace("http", "ws")}/graphql`;
+  socket({ origin } = this.server) {
+    const url = `${origin.replace("http", "ws")}/graphql`;
     return createClient({ url, webSocketImpl: WebSocket, lazy: false, retryAttempts: 0, connectionParams: HEADERS });
   }
 
@@ -121,13 +137,8 @@ export class Bench {
     return Object.assign(new URL(process.env.TEST_DATABASE_URL as string), { pathname: this.databaseName }).href;
   }
 
-  private async startServer() {
-    this.server = await startChild((port) => [CLI, "serve", "--port", port, "--data", this.folder], {
-      ...(this.database === "postgres" && { DATABASE_URL: this.databaseUrl }),
-      STEPGRAPH_ADMIN_KEY: KEY,
-      STEPGRAPH_ALLOW_HOSTS: "127.0.0.1",
-      STEPGRAPH_LOG_LEVEL: "warn",
-    });
+  private async startServer(options?: InstanceOptions) {
+    this.server = await this.startInstance(options);
     this.pool = new Pool(this.server.origin, { connections: CLIENTS, headersTimeout: 0 });
   }
 }

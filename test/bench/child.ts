@@ -9,7 +9,7 @@ export interface Child {
   pid: number;
   /** From spawning it until it was ready. */
   startMs: number;
-  kill(): Promise<void>;
+  kill(signal?: NodeJS.Signals): Promise<void>;
 }
 
 const alive = new Set<ChildProcess>();
@@ -46,8 +46,8 @@ export async function startChild(argsFor: (port: string) => string[], env: NodeJ
     if (!alive.has(child)) throw new Error("The child process ended before it was ready.");
     await sleep(20);
   }
-  const kill = async () => {
-    child.kill("SIGKILL");
+  const kill = async (signal: NodeJS.Signals = "SIGKILL") => {
+    child.kill(signal);
     await exited;
   };
   return { origin, pid: child.pid as number, startMs: performance.now() - began, kill };

@@ -25,13 +25,15 @@ export async function applyLoad(
   };
   await Promise.all(Array.from({ length: clients }, client));
   const perSecond = times.length / ((performance.now() - began) / 1000);
-  times.sort((a, b) => a - b);
-  const at = (share: number) => times[Math.ceil(share * times.length) - 1] as number;
-  return { runs: times.length, perSecond, p50: at(0.5), p99: at(0.99) };
+  return { runs: times.length, perSecond, p50: quantile(times, 0.5), p99: quantile(times, 0.99) };
 }
 
 export async function timeOnce(action: () => Promise<unknown>) {
   const began = performance.now();
   await action();
   return performance.now() - began;
+}
+
+export function quantile(values: number[], share: number) {
+  return values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1] as number;
 }

@@ -1,4 +1,6 @@
 import type { Bench } from "./bench.js";
+import { audience } from "./suites/audience.js";
+import { cluster } from "./suites/cluster.js";
 import { code } from "./suites/code.js";
 import { data } from "./suites/data.js";
 import { debugging } from "./suites/debugging.js";
@@ -34,4 +36,6 @@ export const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   previews,
   forecasts,
   recorded,
+  cluster,
+  audience,
 };
