@@ -1,7 +1,7 @@
 import { now } from "../clock.js";
 
-/** A worker that has been full takes work from the queue alone, until that has had none for it for this long. */
-const QUIET_MS = 25;
+/** A place that becomes free on a full worker is kept for the queue for this long. */
+const KEPT_MS = 25;
 
 /** Counts the executions that a worker runs. */
 export class Capacity {
@@ -38,7 +38,7 @@ export class Capacity {
 
   /** Notes that the worker has room, and now asks the queue for work. */
   noteAsking(): void {
-    if (this.queueFirstUntil > now()) this.queueFirstUntil = now() + QUIET_MS;
+    if (this.queueFirstUntil === Infinity) this.queueFirstUntil = now() + KEPT_MS;
   }
 
   /** Calls back whenever a place becomes free. */
