@@ -169,8 +169,9 @@ describe("after a shutdown", () => {
 
     const second = await world.open();
     await second.recover();
-    expect(second.logged).toEqual([expect.stringMatching(/cannot go on.*own/)]);
-    await second.close(0);
+    await eventually(() => expect(second.logged).toEqual([expect.stringMatching(/cannot go on.*own/)]));
+    await second.close();
+    skipTime(6000);
     const third = await world.open({ nodeTypes: [own(async () => 7)] });
     await third.recover();
     expect(await third.history.output(await third.reaches(started, "SUCCEEDED"))).toBe(7);

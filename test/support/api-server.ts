@@ -7,6 +7,7 @@ import { createRuntime } from "../../src/runtime/runtime.js";
 import { createHandler } from "../../src/server/handler.js";
 import { listen } from "../../src/server/listen.js";
 import type { Database } from "../../src/store/database.js";
+import { isId } from "../../src/store/ids.js";
 import { openDatabase } from "../../src/store/open-database.js";
 import type { Json } from "../../src/values/json.js";
 import { DEFAULT_LIMITS, type Limits } from "../../src/values/limits.js";
@@ -168,7 +169,7 @@ async function startServer(database: Database, { limits, corsOrigins = [], nodeT
     /** The warnings and errors so far. */
     logged,
     /** How many executions and workflows someone still follows. */
-    watched: (): number => (runtime.subscriptions as Reply).hub.listeners.size,
+    watched: (): number => [...(runtime.subscriptions as Reply).hub.listeners.keys()].filter(isId).length,
     /** Closes the runtime and the handler, and leaves the port open. */
     drain,
     close: () => drain().then(listener.close),

@@ -94,11 +94,11 @@ test("a session that runs on goes on after an answer and a restart, to a breakpo
 
 test("a session that runs on can be paused", async () => {
   const runtime = await world.open();
-  const endless = looping(node("while_loop", { condition: true, maxIterations: 1_000_000 }), { nap: wait(1) });
+  const endless = looping(node("while_loop", { condition: true, maxIterations: 1_000_000 }), { turn: set(1) });
   const session = await begin(runtime, await runtime.publish(endless));
   await runtime.debugSessions.continue(session, { waitMs: 20 });
   const paused = await runtime.debugSessions.pause(session);
-  expect(await standing(runtime, paused)).toMatch(/^PAUSED nap:\d+$/);
+  expect(await standing(runtime, paused)).toMatch(/^PAUSED turn:\d+$/);
   expect(await runtime.history.pause(paused.execution)).toMatchObject({ reason: "REQUESTED" });
 });
 
