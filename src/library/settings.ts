@@ -116,6 +116,16 @@ function checkNumber(value: number, name: string, lowest: number, highest: numbe
   return refuse(`${name} must be a whole number from ${lowest} to ${highest}, without a unit.`);
 }
 
+/** A password with a bare / ? or # would be read as a host and a port, and then be shown: no @ may follow the host. */
+function toRedisUrl(given: string, name: string): string {
+  const href = URL.parse(given.trim())?.href ?? "";
+  if (/^rediss?:\/\/[^/?#]+(\/\d*)?(\?[^@#]*)?$/.test(href) && !/%(?![\da-f]{2})/i.test(href)) return href;
+  return refuse(
+    `${name} must have the form redis://user:password@host:6379/0, or rediss:// for TLS, ` +
+      "with / as %2F, ? as %3F, # as %23 and % as %25 in the password.",
+  );
+}
+
 /** `REDIS_URL` is ignored on the embedded database, since it may be meant for something else. */
 function checkCluster(given: GivenSettings, nameOf: (name: SettingName) => string): ClusterSettings | undefined {
   const { databaseUrl, directDatabaseUrl, redisUrl, role = "all" } = given;
@@ -127,10 +137,11 @@ function checkCluster(given: GivenSettings, nameOf: (name: SettingName) => strin
       `${nameOf("role")} ${role} needs ${nameOf("databaseUrl")}: only one process can open the embedded database.`,
     );
   }
-  if (redisUrl !== undefined && !/^rediss?:$/.test(URL.parse(redisUrl)?.protocol ?? "")) {
-    refuse(`${nameOf("redisUrl")} must have the form redis://user:password@host:6379/0, or rediss:// for TLS.`);
-  }
-  return { directUrl: (directDatabaseUrl ?? databaseUrl).trim(), redisUrl, takeoverMs };
+  return {
+    directUrl: (directDatabaseUrl ?? databaseUrl).trim(),
+    redisUrl: redisUrl === undefined ? undefined : toRedisUrl(redisUrl, nameOf("redisUrl")),
+    takeoverMs,
+  };
 }
 
 function checkLimits(given: Partial<Limits>, nameOf: (name: SettingName) => string): Limits {

@@ -126,9 +126,12 @@ export class ServerProcess extends Command {
   }
 
   static async start(options: ServerOptions = {}): Promise<ServerProcess> {
-    const server = new ServerProcess({ ...options, home: options.home ?? (await newHome()) });
-    server.origin = (await server.prints(options.args?.includes("worker") ? SERVING : READY))[1] as string;
-    return server;
+    return new ServerProcess({ ...options, home: options.home ?? (await newHome()) }).ready();
+  }
+
+  async ready(): Promise<this> {
+    this.origin = (await this.prints(this.options.args?.includes("worker") ? SERVING : READY))[1] as string;
+    return this;
   }
 
   /** Kills it, unless it has exited, and starts another like it. */

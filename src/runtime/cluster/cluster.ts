@@ -1,9 +1,11 @@
 import { createHmac } from "node:crypto";
-import { postgresBackend, QUEUE_SCHEMA, redisBackend } from "../../adapters/queue/backends.js";
 import { BullQueue } from "../../adapters/queue/bull-queue.js";
+import { postgresBackend, QUEUE_SCHEMA } from "../../adapters/queue/postgres-backend.js";
+import { redisBackend } from "../../adapters/queue/redis-backend.js";
 import type { WorkQueue } from "../../adapters/queue/work-queue.js";
 import type { Line } from "../../store/database.js";
 import { openLine } from "../../store/drivers/line.js";
+import { routesOf } from "../../store/drivers/routes.js";
 import { InstanceStore } from "../../store/instances.js";
 import type { Store } from "../../store/store.js";
 import type { Limits } from "../../values/limits.js";
@@ -122,7 +124,8 @@ export interface Connections {
 export async function connect({ directUrl, redisUrl }: ClusterSettings): Promise<Connections> {
   const line = await openLine(directUrl, { needsQueueSchema: redisUrl === undefined ? QUEUE_SCHEMA : undefined });
   try {
-    const backend = redisUrl === undefined ? postgresBackend(directUrl) : await redisBackend(redisUrl, line.databaseId);
+    const backend =
+      redisUrl === undefined ? postgresBackend(routesOf(directUrl)) : await redisBackend(redisUrl, line.databaseId);
     return { line, queue: new BullQueue(backend) };
   } catch (error) {
     await line.close();

@@ -40,9 +40,13 @@ export async function openLine(url: string, { needsQueueSchema }: { needsQueueSc
     const [found] = await client<[{ id: string; mayCreate: boolean; hasQueue: boolean }]>`
       select md5(current_database() || (select extract(epoch from min(applied_at)) from stepgraph.migrations)) as id,
         has_database_privilege(current_database(), 'create') as "mayCreate",
-        exists (select from pg_namespace where nspname = ${needsQueueSchema ?? ""}) as "hasQueue"`;
+        exists (
+          select from pg_namespace as schema where nspname = ${needsQueueSchema ?? ""}
+            and has_schema_privilege(oid, 'usage')
+            and (has_schema_privilege(oid, 'create') or exists (select from pg_class where relnamespace = schema.oid))
+        ) as "hasQueue"`;
     if (needsQueueSchema !== undefined && !found.mayCreate && !found.hasQueue) {
-      const mend = `Grant the user "${client.options.user}" CREATE on the database, or set REDIS_URL.`;
+      const mend = `Grant the user "${client.options.user}" CREATE on the database, make it the owner of a schema of that name, or set REDIS_URL.`;
       throw new StepgraphError(
         "UNAVAILABLE",
         `Cannot make the queue's schema ${needsQueueSchema} in ${place}. ${mend}`,

@@ -1,0 +1,49 @@
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+
+/** `refuse` is a server that has stopped. `swallow` is one that has vanished: its connections stay open, and silent. */
+export type Outage = "refuse" | "swallow";
+
+/** Stands between an instance and the server of a URL, on a free port of 127.0.0.1. */
+export async function startRelay(target: string) {
+  const url = new URL(target);
+  const address = { host: url.hostname, port: Number(url.port || (url.protocol === "redis:" ? 6379 : 5432)) };
+  const sockets = new Set<Socket>();
+  let outage: Outage | undefined;
+  const track = (socket: Socket) => {
+    sockets.add(socket.on("error", () => {}).on("close", () => sockets.delete(socket)));
+    return socket;
+  };
+  const cut = () => {
+    for (const socket of sockets) socket.destroy();
+  };
+
+  const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => {
+    track(client);
+    if (outage === "refuse") client.resetAndDestroy();
+    if (outage) return;
+    const upstream = track(connect({ ...address, noDelay: true }));
+    client.pipe(upstream).on("close", () => outage === "swallow" || client.end());
+    upstream.pipe(client).on("close", () => upstream.destroy());
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  url.host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+
+  return {
+    url: url.href,
+    fail(kind: Outage) {
+      outage = kind;
+      if (kind === "refuse") cut();
+      else for (const socket of sockets) socket.unpipe();
+    },
+    /** The server is back, and resets the connections that it no longer knows. */
+    mend() {
+      outage = undefined;
+      cut();
+    },
+    close() {
+      server.close();
+      cut();
+    },
+  };
+}
