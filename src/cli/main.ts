@@ -6,6 +6,7 @@ import { ROLES } from "../runtime/work/defaults.js";
 import type { DebugFlags } from "./debug-flags.js";
 import { EXIT, exitCodeOf } from "./exit-code.js";
 import type { FileFlag } from "./input-files.js";
+import type { MoveFlags } from "./move.js";
 import type { RunFlags } from "./run-setup.js";
 import type { ServeFlags } from "./serve.js";
 import { exit, printableLines, printLines, watchOutput } from "./terminal.js";
@@ -106,6 +107,12 @@ program
   .addOption(nodesOption)
   .option("--junit <file>", "where a JUnit XML report is written")
   .action(async (paths: string[], flags: TestFlags) => exit(await (await import("./test.js")).test(paths, flags)));
+
+program
+  .command("move")
+  .description("copy the embedded database into the empty PostgreSQL database that DATABASE_URL names")
+  .option("--data <folder>", "the folder of the embedded database (default: .stepgraph)")
+  .action(async (flags: MoveFlags) => exit(await (await import("./move.js")).move(flags)));
 
 watchOutput();
 try {
