@@ -51,7 +51,7 @@ async function watch(bench: Bench, server: Child, label: string, deafCount: numb
   const delays: number[] = [];
   let openedAt = Infinity;
   const listening: Promise<void>[] = [];
-  for (let count = 0; count < SUBSCRIBERS; count++) {
+  const join = async () => {
     const socket = bench.socket(server);
     const events = socket.iterate({ query: BRIEF, variables: { id } });
     await events.next();
@@ -65,7 +65,8 @@ async function watch(bench: Bench, server: Child, label: string, deafCount: numb
       await socket.dispose();
     };
     listening.push(listen());
-  }
+  };
+  while (listening.length < SUBSCRIBERS) await Promise.all(Array.from({ length: 50 }, join));
   const deaf = await Promise.all(Array.from({ length: deafCount }, () => openDeaf(server, id)));
   await sleep(1000);
 
