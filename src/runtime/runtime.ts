@@ -105,7 +105,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     cluster: settings && { settings, connections: await connect(settings) },
     variablesOf: (execution, plan) => conversations.variablesFor(execution, plan),
     followUp: (execution) => followUps.run(execution),
-    afterDeath: () => events.recover(),
+    deliverEvents: (sentBefore) => events.recover(sentBefore),
   });
   const { residents, commander } = work;
   const starter = new Starter({ ...base, store: store.executions, residents, briefings });

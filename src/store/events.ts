@@ -1,6 +1,6 @@
 import { batchedTexts, QUERIES } from "./batching.js";
 import type { Database } from "./database.js";
-import { and, eq, not, sql } from "./drizzle.js";
+import { and, eq, lt, not, sql } from "./drizzle.js";
 import { events } from "./tables/waits.js";
 
 export interface EventRef {
@@ -41,10 +41,11 @@ export class EventStore {
   }
 
   /** Of all tenants. */
-  listUndelivered(): Promise<EventRef[]> {
+  listUndelivered(sentBefore?: number): Promise<EventRef[]> {
+    const isOld = sentBefore === undefined ? undefined : lt(events.sentAt, new Date(sentBefore));
     return this.database.orm
       .select({ tenant: events.tenant, key: events.key })
       .from(events)
-      .where(not(events.delivered));
+      .where(and(not(events.delivered), isOld));
   }
 }

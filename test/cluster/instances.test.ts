@@ -203,6 +203,35 @@ describe.runIf(serverUrl)("instances on one database", () => {
     expect(await world.query("select from stepgraph.instances")).toHaveLength(1);
   });
 
+  test("an instance whose database goes away just after its start stays up, and then works", async () => {
+    const api = await instance({ role: "api" });
+    const execution = await api.start(await api.publish(chain({ a: set(1) })));
+    const worker = await world.open({ takeoverMs: 6000 });
+    worker.tap.breakStatement(1, { forGood: true });
+    await worker.recover();
+    worker.tap.onStatement = (send) => send();
+    await api.reaches(execution, "SUCCEEDED");
+  });
+
+  test("an acknowledged event is delivered, though its instance failed to and then shut down", async () => {
+    const [leaving, staying] = [await instance(), await instance()];
+    const workflow = await staying.publish(chain({ paid: node("wait_event", { key: "k" }) }));
+    const execution = await staying.reaches(await staying.start(workflow), "WAITING");
+    await eventually(async () =>
+      expect(await world.query("select from stepgraph.executions where owner is null")).toHaveLength(1),
+    );
+    leaving.tap.onStatement = async (send) => {
+      const rows = await send();
+      if ((await world.query("select from stepgraph.events")).length > 0)
+        leaving.tap.breakStatement(1, { forGood: true });
+      return rows;
+    };
+    expect(await leaving.sendEvent("default", "k", "paid")).toBe(true);
+    await leaving.close();
+    await world.query("update stepgraph.events set sent_at = sent_at - interval '1 minute'");
+    expect(await staying.outputOf(execution)).toBe("paid");
+  });
+
   test("an instance with another secret key is refused", async () => {
     await instance();
     await expect(instance({ secretKey: "x".repeat(32) })).rejects.toMatchObject(

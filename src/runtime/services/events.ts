@@ -12,6 +12,9 @@ import { describeFault, type Log } from "../log.js";
 
 /** Events from outside, for `wait_event`. A key has one event for ever, and every node that waits for the key gets it. */
 export class Events {
+  /** The deliveries that have been put off, so that each has one timer. */
+  private readonly postponed = new Set<string>();
+
   constructor(
     private readonly store: Store,
     private readonly commander: Commander,
@@ -41,9 +44,13 @@ export class Events {
     return this.read({ tenant, key: digestOf(key) });
   }
 
-  /** Delivers the events that an earlier process stored but did not get to deliver. */
-  async recover(): Promise<void> {
-    for (const ref of await this.store.events.listUndelivered()) await this.deliver(ref);
+  /** Delivers the events that another process stored but did not get to deliver. Never rejects. */
+  async recover(sentBefore?: number): Promise<void> {
+    try {
+      for (const ref of await this.store.events.listUndelivered(sentBefore)) await this.deliver(ref);
+    } catch (error) {
+      this.postpone("all", error, () => this.recover());
+    }
   }
 
   private async read(ref: EventRef): Promise<{ payload: Json } | undefined> {
@@ -64,9 +71,17 @@ export class Events {
       await Promise.all(deliveries);
       await this.store.events.markDelivered(ref);
     } catch (error) {
-      if (this.commander.isClosed) return;
-      this.log.warn(describeFault(error), "An event could not be delivered; trying again soon.");
-      setTimeout(() => this.deliver(ref), FOLLOW_UP_MS).unref();
+      this.postpone(ref.key + ref.tenant, error, () => this.deliver(ref));
     }
+  }
+
+  private postpone(name: string, error: unknown, retry: () => Promise<void>): void {
+    if (this.commander.isClosed || this.postponed.has(name)) return;
+    this.postponed.add(name);
+    this.log.warn(describeFault(error), "An event could not be delivered; trying again soon.");
+    setTimeout(() => {
+      this.postponed.delete(name);
+      void retry();
+    }, FOLLOW_UP_MS).unref();
   }
 }

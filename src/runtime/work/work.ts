@@ -5,6 +5,7 @@ import type { Limits } from "../../values/limits.js";
 import { now, within } from "../clock.js";
 import { Cluster, type ClusterSettings, type Connections } from "../cluster/cluster.js";
 import { Commander, type Forward } from "../commander.js";
+import { FOLLOW_UP_MS } from "../commit/journal-writer.js";
 import { WORK } from "../hub.js";
 import { Residents, type ResidentsOptions } from "../residents.js";
 import { Alarm } from "./alarm.js";
@@ -27,8 +28,8 @@ export interface WorkOptions extends Omit<ResidentsOptions, "capacity" | "onDue"
   cluster: { settings: ClusterSettings; connections: Connections } | undefined;
   /** Does what follows an execution's queueing or its end. Never rejects. */
   followUp(execution: Execution): Promise<void>;
-  /** Finishes what a dead process may have left undone beside its executions. */
-  afterDeath(): Promise<void>;
+  /** Delivers the stored events that their senders' instances have not: all, or those sent before then. Never rejects. */
+  deliverEvents(sentBefore?: number): Promise<void>;
 }
 
 /** How executions come to be run by this instance, and leave it: by the queue, by timers, by takeover and hand-over. */
@@ -97,14 +98,14 @@ export class Work {
 
   /** Goes on with what earlier processes left, and starts watching the stored timers. */
   async recover(): Promise<void> {
-    const { hub, afterDeath } = this.options;
+    const { hub, deliverEvents } = this.options;
     this.isRecovered = true;
     if (this.cluster?.hasPeers) this.dispatcher.start();
     hub.watch(WORK, () => {
       this.alarm.setFor(now());
       this.trials.hold();
     });
-    await (this.cluster ? afterDeath() : this.takeOver(true));
+    await (this.cluster ? deliverEvents() : this.takeOver(true));
     await this.alarm.ring();
   }
 
@@ -138,14 +139,16 @@ export class Work {
 
   private async sweep(): Promise<void> {
     this.trials.hold();
+    // An instance may leave with a delivery still to be tried again, and no death or start need follow.
+    if (this.cluster) void this.options.deliverEvents(now() - FOLLOW_UP_MS);
     await this.residents.audit();
   }
 
   private async takeOver(hasDeaths: boolean): Promise<void> {
-    const { store, hub, afterDeath } = this.options;
+    const { store, hub, deliverEvents } = this.options;
     if ((await store.claims.releaseOrphans(now())) > 0 || hasDeaths) hub.announce(WORK);
     if (!hasDeaths) return;
-    await afterDeath();
+    await deliverEvents();
     if (this.cluster) await store.commands.deleteSentBefore(now() - COMMAND_LIFE_MS);
   }
 }
