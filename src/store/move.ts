@@ -5,7 +5,7 @@ import { messageOf, StepgraphError } from "../errors/stepgraph-error.js";
 import { lockFolder } from "./drivers/embedded/folder-lock.js";
 import { createSession } from "./drivers/embedded/session.js";
 import { readMigrations } from "./drivers/migrate.js";
-import { createClient, describe, explain, openPostgres } from "./drivers/postgres.js";
+import { createClient, describe, explain, openPostgres, THROUGH_POOLER } from "./drivers/postgres.js";
 import { copyRows, copySequences, countRows, listTables, type Table } from "./move-tables.js";
 
 export interface MoveOptions {
@@ -99,8 +99,8 @@ async function copyAll(source: Sql, client: Sql, { onTable }: MoveOptions): Prom
 /** Copies the embedded database into a PostgreSQL database that holds no data of Stepgraph's: all of it, or nothing. */
 export async function moveDatabase(options: MoveOptions): Promise<Moved> {
   const url = options.url.trim();
-  // Nothing is prepared, and all is set within the transaction, so a pooler may stand in between.
-  const client = createClient(url, { max: 1, query_timeout: 0, prepare: false });
+  // Its session is set up within the transaction, so a pooler may stand in between.
+  const client = createClient(url, { max: 1, query_timeout: 0, ...THROUGH_POOLER });
   const place = describe(client);
   try {
     return await withSource(resolve(options.folder), async (source) => {

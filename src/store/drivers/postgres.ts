@@ -21,6 +21,12 @@ const POOL_DEFAULTS = {
 
 const PREPARED_CONNECTIONS = 4;
 
+/**
+ * A pooler may give each statement another session, which knows none that were prepared before. And it may take a
+ * session away after the first of two statements that were sent together, so that the second is never answered.
+ */
+export const THROUGH_POOLER: ClientOptions = { prepare: false, max_pipeline: 1 };
+
 /** Drizzle parses timestamps from their ISO text. A pooler such as PgBouncer accepts little more than this. */
 const PLAIN_SESSION: SessionSettings = { DateStyle: "ISO", TimeZone: "UTC" };
 /**
@@ -41,7 +47,7 @@ const URL_PATTERN = new RegExp(`^postgres(?:ql)?://(?:[^/?]*@)?${HOST}(?:,${HOST
 export async function openPostgres(rawUrl: string, options: DatabaseOptions): Promise<Database> {
   const url = rawUrl.trim();
   const connection = await prepareServer(url, DURABLE_SESSION);
-  const client = createClient(url, { connection });
+  const client = createClient(url, { connection, ...(connection === PLAIN_SESSION && THROUGH_POOLER) });
   // A pool of their own also keeps commits from waiting behind slow reads and open transactions.
   const preparedClient =
     connection === DURABLE_SESSION
@@ -63,12 +69,15 @@ export function isFromPooler(error: unknown): boolean {
 /** Checks and migrates the database. Gives the session settings that the server accepted. */
 async function prepareServer(url: string, connection: SessionSettings): Promise<SessionSettings> {
   // A migration, or the wait for another process's, may take longer than any query should.
-  const client = createClient(url, { connection, max: 1, query_timeout: 0 });
+  const client = createClient(url, { connection, max: 1, query_timeout: 0, ...THROUGH_POOLER });
   const place = describe(client);
   try {
     await checkServer(client, place);
     await migrate(client, await readMigrations(), place);
-    return connection;
+    // A pooler can also be told to drop the settings without a word.
+    const arrived = await client`
+      select from pg_settings where name = 'idle_in_transaction_session_timeout' and source = 'client'`;
+    return arrived.length > 0 ? connection : PLAIN_SESSION;
   } catch (error) {
     if (error instanceof StepgraphError) throw error;
     if (isFromPooler(error) && connection !== PLAIN_SESSION) return prepareServer(url, PLAIN_SESSION);
