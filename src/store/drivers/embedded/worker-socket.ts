@@ -58,7 +58,7 @@ export class WorkerSocket extends EventEmitter {
     void this.#worker.terminate();
   }
 
-  // The client pauses only for COPY, which we do not use.
+  // The client pauses only for COPY, whose reply comes whole: the move keeps each one small.
   pause(): void {}
   resume(): void {}
 }
