@@ -1,6 +1,6 @@
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import type { NodeRegistry } from "../graph/node-registry.js";
-import { describeFault, type Log } from "../runtime/log.js";
+import { describeFault, type Log, withoutFloods } from "../runtime/log.js";
 import { createRuntime, type Runtime } from "../runtime/runtime.js";
 import type { Handler } from "../server/handler.js";
 import type { Database } from "../store/database.js";
@@ -42,7 +42,8 @@ async function makeSecretKey(settings: Settings, database: Database): Promise<st
 }
 
 /** Keys are made only once the database is open, so a start that is refused leaves nothing behind. */
-export async function openInstance({ settings, registry, log }: InstanceOptions): Promise<Instance> {
+export async function openInstance({ settings, registry, log: everything }: InstanceOptions): Promise<Instance> {
+  const log = withoutFloods(everything);
   const { corsOrigins } = settings;
   const knownKey = await findKey(settings, "secretKey");
   const database = await openDatabase(settings.database, {

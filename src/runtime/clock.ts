@@ -28,3 +28,12 @@ export function within(ms: number, promise: Promise<unknown>): Promise<void> {
     promise.then(settled, settled);
   });
 }
+
+export async function succeedsWithin(ms: number, promise: Promise<unknown>): Promise<boolean> {
+  let hasSucceeded = false;
+  const noted = promise.then(() => {
+    hasSucceeded = true;
+  });
+  await within(ms, noted);
+  return hasSucceeded;
+}

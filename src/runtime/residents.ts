@@ -72,7 +72,7 @@ export class Residents {
   private readonly resumed = new WeakSet<Runner>();
   private readonly unrunnable = new WeakSet<Plan>();
   private readonly interruptions: Interruptions;
-  private readonly committer: GroupCommit;
+  readonly committer: GroupCommit;
   private phase: "open" | "draining" | "closed" = "open";
 
   constructor(private readonly options: ResidentsOptions) {

@@ -5,6 +5,7 @@ import type { Database } from "../store/database.js";
 import { sql } from "../store/drizzle.js";
 import { createStore } from "../store/store.js";
 import type { Limits } from "../values/limits.js";
+import { succeedsWithin, within } from "./clock.js";
 import { type ClusterSettings, connect } from "./cluster/cluster.js";
 import { Briefings } from "./debug/briefings.js";
 import { createDebugging, type Debugging } from "./debug/debugging.js";
@@ -35,6 +36,9 @@ import { Work } from "./work/work.js";
 
 /** The tenant of the first key. */
 export const DEFAULT_TENANT = "default";
+
+/** Neither a probe nor a shutdown waits longer for a database that may have vanished. */
+const DATABASE_PATIENCE_MS = 2000;
 
 export interface RuntimeOptions {
   /** Stays the caller's to close, after the runtime. */
@@ -141,10 +145,12 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
       await work.recover();
       if (role !== "api") triggers.start();
     },
-    isReady: async () => work.isReady && ping({}).then(Boolean, () => false),
+    isReady: async () => work.isReady && succeedsWithin(DATABASE_PATIENCE_MS, ping({})),
     async close(graceMs = DEFAULT_GRACE_MS): Promise<void> {
-      await Promise.all([triggers.close(), work.drain(graceMs, () => followUps.idle())]);
-      await Promise.all([followUps.close(), states.close(), work.leave()]);
+      const loopsClosed = triggers.close();
+      await work.drain(graceMs, () => loopsClosed.then(() => followUps.idle()));
+      const lastWrites = Promise.all([loopsClosed, followUps.close(), states.close()]);
+      await Promise.all([within(DATABASE_PATIENCE_MS, lastWrites), work.leave()]);
       hub.close();
       await http.close();
     },

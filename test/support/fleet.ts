@@ -22,17 +22,20 @@ export async function newFleet({ onTestFinished }: TestContext, shared: ServerOp
     if (task.result?.state === "fail") for (const { stderr } of servers) console.log(stderr);
   });
 
+  function spawn(role: string, { args = [], env, cwd }: ServerOptions = {}): ServerProcess {
+    const options = { home, cwd, args: ["--role", role, ...args], env: { REDIS_URL: redisUrl, ...shared, ...env } };
+    const server = new ServerProcess(options);
+    servers.push(server);
+    return server;
+  }
+
   return {
     url,
     home,
     mock,
     sql,
-    async serve(role = "all", { args = [], env, cwd }: ServerOptions = {}): Promise<ServerProcess> {
-      const options = { home, cwd, args: ["--role", role, ...args], env: { REDIS_URL: redisUrl, ...shared, ...env } };
-      const server = new ServerProcess(options);
-      servers.push(server);
-      return server.ready();
-    },
+    spawn,
+    serve: (role = "all", options?: ServerOptions) => spawn(role, options).ready(),
     async relay(target = url) {
       const relay = await startRelay(target);
       onTestFinished(relay.close);

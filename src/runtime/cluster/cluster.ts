@@ -71,6 +71,7 @@ export class Cluster {
       instance,
       keyCheck: createHmac("sha256", secretKey).update("stepgraph instances").digest("hex").slice(0, 8),
       takeoverMs,
+      onSilence: (isSilent) => parts.residents.committer.noteSilence(isSilent),
       onPeers: (peers) => {
         this.bus.hasPeers = peers.length > 0;
         if (this.bus.hasPeers) parts.onPeers();
@@ -107,9 +108,10 @@ export class Cluster {
   }
 
   async leave(): Promise<void> {
+    const deadline = performance.now() + FAREWELL_MS;
     await within(FAREWELL_MS, this.membership.leave());
     this.parts.hub.relay?.nudge(EVERYTHING);
-    await within(FAREWELL_MS, Promise.all([this.bus.close(), this.connections.queue.close()]));
+    await within(deadline - performance.now(), Promise.all([this.bus.close(), this.connections.queue.close()]));
     this.parts.hub.relay = undefined;
     await this.connections.line.close();
   }

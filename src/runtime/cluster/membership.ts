@@ -10,6 +10,9 @@ const BEATS = 6;
 /** The executions of an instance that has no row are looked for this often in any case, in beats. */
 const BEATS_PER_SWEEP = 10;
 
+const RETRY_MS = 200;
+const SILENCE_MS = 1000;
+
 export interface MembershipOptions {
   store: InstanceStore;
   instance: string;
@@ -19,6 +22,8 @@ export interface MembershipOptions {
   hub: Hub;
   /** Called whenever the other instances have changed, before anyone is told. */
   onPeers(peers: Peer[]): void;
+  /** Called with each heartbeat: whether none has been stored for so long that it is more than a dropped connection. */
+  onSilence(isSilent: boolean): void;
   /** Takes the executions from instances that have no row. `hasDeaths` tells that one has just lost its row. */
   takeOver(hasDeaths: boolean): Promise<void>;
   log: Log;
@@ -80,14 +85,19 @@ export class Membership {
   }
 
   private async keepBeating(): Promise<void> {
-    const { takeoverMs, log } = this.options;
-    for (await this.bell.sleep(takeoverMs / BEATS); !this.isClosed; await this.bell.sleep(takeoverMs / BEATS)) {
+    const { takeoverMs, onSilence, log } = this.options;
+    const pause = (): Promise<void> => this.bell.sleep(this.isInTouch ? takeoverMs / BEATS : RETRY_MS);
+    let triedAt = 0;
+    for (await pause(); !this.isClosed; await pause()) {
+      if (this.isInTouch) triedAt = performance.now();
       try {
         await this.beat();
+        onSilence(false);
         if (performance.now() >= this.judgesFrom) void this.judge();
       } catch (error) {
         if (this.isInTouch) log.warn(describeFault(error), "The heartbeat could not be stored.");
         this.isInTouch = false;
+        onSilence(performance.now() - triedAt > SILENCE_MS);
       }
     }
   }

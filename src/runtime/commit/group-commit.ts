@@ -35,8 +35,10 @@ interface Share {
 
 /** Commits the records of all executions together: at once when idle, and else whatever gathered meanwhile. */
 export class GroupCommit implements Committer {
-  /** Set while the database does not answer. */
-  outage: StepgraphError | undefined;
+  /** Set while commits fail, and while heartbeats do. */
+  private failure: StepgraphError | undefined;
+  private silence: StepgraphError | undefined;
+  private inFlight: Share[] = [];
   private dirty: JournalWriter[] = [];
   private isFlushing = false;
   private isClosed = false;
@@ -45,6 +47,16 @@ export class GroupCommit implements Committer {
     private readonly statement: CommitStatement,
     private readonly log: Log,
   ) {}
+
+  /** Set while the database does not answer. */
+  get outage(): StepgraphError | undefined {
+    return this.failure ?? this.silence;
+  }
+
+  /** A commit to a server that has vanished takes a minute to fail, so the heartbeat's word is taken for it. */
+  noteSilence(isSilent: boolean): void {
+    this.silence = isSilent ? this.stall() : undefined;
+  }
 
   request(writer: JournalWriter): void {
     this.dirty.push(writer);
@@ -61,6 +73,7 @@ export class GroupCommit implements Committer {
 
   private readonly flush = async (): Promise<void> => {
     while (this.dirty.length > 0) await this.commit(this.takeBatch());
+    this.inFlight = [];
     this.isFlushing = false;
   };
 
@@ -87,18 +100,19 @@ export class GroupCommit implements Committer {
     if (batch.length === 0) return;
     let accepted: Set<string> | undefined;
     let tries = 0;
+    this.inFlight = batch;
     while (accepted === undefined) {
       tries++;
       try {
         accepted = await this.statement.send(batch.map((share) => share.encoded));
       } catch (error) {
         if (!isTransient(error) || this.isClosed) return this.isolate(batch, error);
-        if (tries >= TRIES_BEFORE_UNAVAILABLE) this.reportOutage(batch, error);
+        if (tries >= TRIES_BEFORE_UNAVAILABLE) this.reportOutage(error);
         await sleep(Math.min(FIRST_RETRY_MS * 2 ** (tries - 1), MAX_RETRY_MS));
       }
     }
-    if (this.outage) this.log.info({}, "The database answers again.");
-    this.outage = undefined;
+    if (this.failure) this.log.info({}, "The database answers again.");
+    this.failure = undefined;
     for (const { writer, encoded } of batch) {
       if (accepted.has(encoded.append.execution.id)) writer.committed();
       else writer.refused(new Fenced(tries > 1));
@@ -108,7 +122,7 @@ export class GroupCommit implements Committer {
   /** Halves the batch until the append that the database refuses is alone, so that it fails no other. */
   private async isolate(batch: Share[], error: unknown): Promise<void> {
     if (batch.length === 1 || this.isClosed) {
-      this.outage = undefined;
+      this.failure = undefined;
       const refusal = this.isClosed ? shuttingDown(error) : error;
       for (const { writer } of batch) writer.refused(refusal);
       return;
@@ -118,12 +132,17 @@ export class GroupCommit implements Committer {
     await this.commit(batch.slice(middle));
   }
 
-  private reportOutage(batch: Share[], error: unknown): void {
-    if (!this.outage) this.log.error({ code: codeOf(error) }, "The database does not answer; commits wait for it.");
-    this.outage = new StepgraphError(
+  private reportOutage(error: unknown): void {
+    if (!this.failure) this.log.error({ code: codeOf(error) }, "The database does not answer; commits wait for it.");
+    this.failure = this.stall();
+  }
+
+  private stall(): StepgraphError {
+    const outage = new StepgraphError(
       "UNAVAILABLE",
       "The database does not answer. What was asked may still happen once it does: repeat a start under an idempotencyKey.",
     );
-    for (const writer of [...batch.map((share) => share.writer), ...this.dirty]) writer.stalled(this.outage);
+    for (const writer of [...this.inFlight.map((share) => share.writer), ...this.dirty]) writer.stalled(outage);
+    return outage;
   }
 }

@@ -82,9 +82,11 @@ export class Starter {
   constructor(private readonly options: StarterOptions) {}
 
   async start(start: Start): Promise<Started> {
-    const { store, workflows, limits } = this.options;
+    const { store, workflows, residents, limits } = this.options;
     const { tenant, workflowId } = start;
     checkStart(start, limits);
+    // Before any read, which would wait for a database that is known not to answer.
+    residents.assertAvailable(true);
     const key = start.idempotencyKey === undefined ? undefined : digestOf(start.idempotencyKey);
 
     for (;;) {

@@ -9,7 +9,7 @@ import { statementsOn } from "./statements.js";
 const CHANNEL = "stepgraph";
 
 /** In seconds. A heartbeat that hangs must give way to a new connection before the instance counts as dead. */
-const QUERY_TIMEOUT = 3;
+const TIMEOUTS = { query_timeout: 3, cancel_timeout: 0.5 };
 
 const ECHO_MS = 10_000;
 
@@ -33,7 +33,7 @@ async function checkEcho(client: Sql, place: string): Promise<void> {
 }
 
 export async function openLine(url: string, { needsQueueSchema }: { needsQueueSchema?: string }): Promise<Line> {
-  const client = createClient(url.trim(), { connection: SESSION, max: 1, query_timeout: QUERY_TIMEOUT });
+  const client = createClient(url.trim(), { connection: SESSION, max: 1, ...TIMEOUTS });
   const close = (): Promise<void> => client.end({ timeout: 0 });
   const place = describe(client);
   try {
