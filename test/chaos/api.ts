@@ -31,6 +31,11 @@ interface ApiError {
   extensions?: { code?: string };
 }
 
+interface EventResult {
+  data?: { event: RunEvent } | null;
+  errors?: ApiError[];
+}
+
 /** A client behind a load balancer: each try goes to any instance, and it tries again where the manual says so. */
 export class Api {
   repeatedRequests = 0;
@@ -47,7 +52,9 @@ export class Api {
   /** Gives the root field. `onceDone` is the code by which a repeat learns that an earlier try took effect. */
   async ask(dice: Dice, query: string, variables: object, onceDone?: string) {
     for (let tries = 1; ; tries++) {
-      const { data, errors } = await this.post(await this.anyOrigin(dice), query, variables).catch(() => ({}));
+      const { data, errors } = await this.post(await this.anyOrigin(dice), { query, variables }, "application/json")
+        .then(({ body }) => body.text())
+        .then(JSON.parse, () => ({}));
       if (data && !errors) return data[Object.keys(data)[0]];
       if (tries > 1 && onceDone && errors?.[0].extensions?.code === onceDone) return undefined;
       if (errors) this.judge(errors, query, variables);
@@ -56,20 +63,22 @@ export class Api {
     }
   }
 
-  /** Hands over an execution's events until its subscription completes. */
+  /** Hands over an execution's events until its subscription completes, over a socket or as server-sent events. */
   async follow(dice: Dice, id: string, onEvent: (event: RunEvent) => void): Promise<void> {
     const variables = { id, after: 0 };
     for (;;) {
-      const socket = this.socketTo(await this.anyOrigin(dice));
+      const origin = await this.anyOrigin(dice);
+      const operation = { query: EVENTS, variables };
+      const results = dice.below(4) === 0 ? this.stream(origin, operation) : this.socketTo(origin).iterate(operation);
       try {
-        for await (const { data, errors } of socket.iterate<{ event: RunEvent }>({ query: EVENTS, variables })) {
+        for await (const { data, errors } of results as AsyncIterable<EventResult>) {
           if (errors || !data) throw errors;
           variables.after = data.event.seq;
           onEvent(data.event);
         }
         return;
       } catch (failure) {
-        // A list of GraphQL errors, or the socket's own failure.
+        // A list of GraphQL errors, or the connection's own failure.
         if (Array.isArray(failure)) this.judge(failure, EVENTS, variables);
       }
       this.reconnects++;
@@ -91,11 +100,23 @@ export class Api {
     }
   }
 
-  // biome-ignore lint/suspicious/noExplicitAny: a reply has the shape of its query
-  private async post(origin: string, query: string, variables: object): Promise<any> {
-    const headers = { "content-type": "application/json", authorization: `Bearer ${this.key}` };
-    const body = JSON.stringify({ query, variables });
-    return (await request(`${origin}/graphql`, { method: "POST", headers, body })).body.json();
+  private post(origin: string, operation: object, accept: string) {
+    const headers = { accept, "content-type": "application/json", authorization: `Bearer ${this.key}` };
+    return request(`${origin}/graphql`, { method: "POST", headers, body: JSON.stringify(operation) });
+  }
+
+  private async *stream(origin: string, operation: object): AsyncIterable<EventResult> {
+    const { body } = await this.post(origin, operation, "text/event-stream");
+    let unread = "";
+    for await (const text of body.setEncoding("utf8")) {
+      const lines = (unread + text).split("\n");
+      unread = lines.pop() ?? "";
+      for (const line of lines) {
+        if (line === "event: complete") return;
+        if (line.startsWith("data: {")) yield JSON.parse(line.slice("data: ".length));
+      }
+    }
+    throw new Error("The stream ended before it was complete.");
   }
 
   private socketTo(origin: string): Client {

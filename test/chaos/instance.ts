@@ -9,8 +9,8 @@ import type { Relay } from "./relay.js";
 const SIGN_CALLS = new URL("sign-calls.mjs", import.meta.url).href;
 const READY = /ready at (\S+)\/graphql/;
 
-/** A start is refused while the database is away, and a supervisor then tries again. */
-const REFUSED_START = /Cannot use the database|UNAVAILABLE/;
+/** A start is refused while the database or Redis is away, and a supervisor then tries again. */
+const REFUSED_START = /^error: Cannot use (the database|Redis)/m;
 const START_TRIES = 30;
 
 /** Well above the grace time that the instances are given. */
