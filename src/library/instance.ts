@@ -4,6 +4,7 @@ import { describeFault, type Log, withoutFloods } from "../runtime/log.js";
 import { createRuntime, type Runtime } from "../runtime/runtime.js";
 import type { Handler } from "../server/handler.js";
 import type { Database } from "../store/database.js";
+import { codeOf, isTransient } from "../store/drivers/errors.js";
 import { openDatabase } from "../store/open-database.js";
 import { SecretStore } from "../store/secrets.js";
 import { ensureKey, findKey, keyFile } from "./keys.js";
@@ -55,7 +56,9 @@ export async function openInstance({ settings, registry, log: everything }: Inst
     runtime = await createRuntime({ ...settings, database, registry, secretKey, log });
   } catch (error) {
     await database.close();
-    throw error;
+    if (error instanceof StepgraphError || !isTransient(error)) throw error;
+    const message = `Cannot use the database: it stopped answering during the start (${codeOf(error)}). Start again.`;
+    throw new StepgraphError("UNAVAILABLE", message, { cause: error });
   }
 
   async function openHandler(): Promise<Handler> {
