@@ -13,6 +13,8 @@ import type { Start, Started, Starter } from "./starter.js";
 
 export const API_TRIGGER: Json = { type: "api" };
 
+const REREAD_MS = 250;
+
 export interface StartRequest {
   workflowId: string;
   input?: Json;
@@ -126,8 +128,12 @@ export class Executions {
     if (waitMs === 0 || isOver(execution) || this.hub.isClosed) return execution;
     return new Promise((resolve) => {
       let latest = execution;
+      let isFinished = false;
+      let retry: NodeJS.Timeout | undefined;
       const finish = (): void => {
+        isFinished = true;
         clearTimeout(timer);
+        clearTimeout(retry);
         unwatch();
         resolve(latest);
       };
@@ -139,9 +145,14 @@ export class Executions {
       };
       const lookForQuestion = (waiting: Execution): void => {
         const finishIf = (hasQuestion: boolean): unknown => hasQuestion && latest === waiting && finish();
-        this.waits.hasQuestion(waiting).then(finishIf, () => {});
+        this.waits.hasQuestion(waiting).then(finishIf, rereadSoon);
       };
-      const reread = (): void => void this.store.find(execution).then(see, () => see(undefined));
+      const reread = (): void => void this.store.find(execution).then(see, rereadSoon);
+      // What the failed read would have shown may be the last change, of which no more news will come.
+      const rereadSoon = (): void => {
+        clearTimeout(retry);
+        if (!isFinished) retry = setTimeout(reread, REREAD_MS);
+      };
       const unwatch = this.hub.watch(execution.id, (append) =>
         append || this.hub.isClosed ? see(append?.execution) : reread(),
       );

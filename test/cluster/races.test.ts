@@ -1,0 +1,43 @@
+import { describe, expect, test } from "vitest";
+import { sql } from "../../src/store/drizzle.js";
+import { dueInTurn } from "../../src/store/due.js";
+import { refusal, send } from "../runtime/debug/debugging.js";
+import { serverUrl } from "../support/database.js";
+import { connectionLost } from "../support/database-tap.js";
+import { ask, chain, fan } from "../support/graph.js";
+import { hang } from "../support/mock-service.js";
+import { eventually, skipTime, type TestRuntime, useRuntimes } from "../support/runtime.js";
+
+describe.runIf(serverUrl)("races between instances", () => {
+  const world = useRuntimes();
+
+  async function instance(options: Parameters<typeof world.open>[0] = {}): Promise<TestRuntime> {
+    const runtime = await world.open({ takeoverMs: 6000, ...options });
+    await runtime.recover();
+    return runtime;
+  }
+
+  const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+
+  /** Instances that have just met wake all their watchers, which would hide a lost wake-up. */
+  const acquainted = () => sleep(200);
+
+  /** An execution that stays with its owner, and has a question. */
+  async function busy(owner: TestRuntime) {
+    world.mock.on("/stuck", hang);
+    const workflow = await owner.publish(fan({ call: send(world.mock.url("/stuck")), q: ask("?") }));
+    const execution = await owner.start(workflow);
+    const [{ id: interactionId }] = await owner.asked(execution);
+    await eventually(() => expect(world.mock.calls("/stuck")).toHaveLength(1));
+    return { execution, answer: { interactionId, answer: { value: 1 } } };
+  }
+
+  test("a caller gets its answer though its look at the execution failed", async () => {
+    const [owner, other] = [await instance(), await instance()];
+    const { execution } = await busy(owner);
+    await owner.executions.stop(execution);
+    await acquainted();
+    other.tap.breakStatement(1);
+    expect((await other.executions.settle({ execution, isNew: false }, 3000)).status).toBe("STOPPED");
+  });
+});
