@@ -40,4 +40,24 @@ describe.runIf(serverUrl)("races between instances", () => {
     other.tap.breakStatement(1);
     expect((await other.executions.settle({ execution, isNew: false }, 3000)).status).toBe("STOPPED");
   });
+
+  test("a workflow's subscriber gets the results of an older run, though the news of them was lost", async () => {
+    const [owner, watcher] = [await instance(), await instance()];
+    const workflow = await owner.publish(chain({ q: ask("?") }));
+    const execution = await owner.finish(workflow);
+    const [{ id: interactionId }] = await owner.asked(execution);
+    await acquainted();
+    const results = await watcher.subscriptions.nodeResultsOfWorkflow(workflow);
+    const heard: string[] = [];
+    const hearing = (async () => {
+      for await (const { nodeId } of results) heard.push(nodeId);
+    })();
+    // It tells nobody of its commits, like an instance that dies right after them.
+    const silent = await world.open();
+    await silent.questions.answer(execution, { interactionId, answer: { value: 1 }, waitMs: 5000 });
+    await owner.close();
+    await eventually(() => expect(heard).toEqual(["q", "end"]));
+    await results.return?.();
+    await hearing;
+  });
 });

@@ -56,6 +56,10 @@ export class Subscriptions {
         new StepgraphError("LIMIT_EXCEEDED", `The subscriber fell ${MAX_EXECUTIONS_BEHIND} executions behind.`),
       );
     });
+    await behind.takeStock().catch((error: unknown) => {
+      watch.end();
+      throw error;
+    });
     return watch.iterate(this.readWorkflow(watch, behind));
   }
 

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
-import { hasEnded } from "../../engine/records.js";
+import { EXECUTION_STATUSES, hasEnded } from "../../engine/records.js";
+import type { ExecutionQuery } from "../../store/execution-lists.js";
 import type { Execution, ExecutionStore } from "../../store/executions.js";
 import type { Ref } from "../../store/ids.js";
 import { now } from "../clock.js";
@@ -9,6 +10,8 @@ import type { Commit } from "../hub.js";
 export const MAX_EXECUTIONS_BEHIND = 10_000;
 
 const PAGE_SIZE = 1000;
+
+const UNFINISHED = EXECUTION_STATUSES.filter((status) => !hasEnded(status));
 
 /** The events of one execution that a subscriber has yet to get. */
 export interface Backlog {
@@ -41,6 +44,14 @@ export class WorkflowBacklog {
     return this.behind.size;
   }
 
+  /** Notes how far the unfinished executions are, or it could not tell what it has missed of one that began earlier. */
+  async takeStock(): Promise<void> {
+    for (const execution of await this.list({ status: UNFINISHED }, MAX_EXECUTIONS_BEHIND)) {
+      if (execution.startedAt <= this.knownSince && !this.heard.has(execution.id))
+        this.heard.set(execution.id, execution);
+    }
+  }
+
   hear({ execution: snapshot, from }: Commit): void {
     const { id, lastSeq, startedAt } = snapshot;
     const seq = this.heard.get(id)?.lastSeq ?? (startedAt > this.knownSince ? 0 : from.seq);
@@ -52,20 +63,13 @@ export class WorkflowBacklog {
 
   /** After news may have been lost: reads the executions that it knows to be going, and those that are new. */
   async catchUp(): Promise<void> {
-    const { tenant, id: workflowId } = this.workflow;
     const hear = (execution: Execution | undefined): void =>
       execution && this.hear({ execution, from: { seq: execution.lastSeq } });
     const going = [...this.heard.values()].filter(({ status }) => !hasEnded(status));
     for (const execution of await Promise.all(going.map((each) => this.store.find(each)))) hear(execution);
 
-    const query = { tenant, workflowId, startedAfter: this.knownSince, limit: PAGE_SIZE };
-    const found: Execution[] = [];
-    for (let more = true; more && found.length <= MAX_EXECUTIONS_BEHIND * 2; ) {
-      const page = await this.store.list({ ...query, before: found.at(-1)?.id });
-      found.push(...page);
-      more = page.length === PAGE_SIZE;
-    }
-    for (const execution of found.reverse()) hear(execution);
+    for (const execution of await this.list({ startedAfter: this.knownSince }, MAX_EXECUTIONS_BEHIND * 2))
+      hear(execution);
   }
 
   take(count: number): Backlog[] {
@@ -80,5 +84,17 @@ export class WorkflowBacklog {
 
   clear(): void {
     this.behind.clear();
+  }
+
+  /** The newest so many, oldest first. */
+  private async list(filter: Pick<ExecutionQuery, "status" | "startedAfter">, most: number): Promise<Execution[]> {
+    const { tenant, id: workflowId } = this.workflow;
+    const found: Execution[] = [];
+    for (let more = true; more && found.length < most; ) {
+      const page = await this.store.list({ ...filter, tenant, workflowId, limit: PAGE_SIZE, before: found.at(-1)?.id });
+      found.push(...page);
+      more = page.length === PAGE_SIZE;
+    }
+    return found.reverse();
   }
 }
