@@ -60,4 +60,17 @@ describe.runIf(serverUrl)("races between instances", () => {
     await results.return?.();
     await hearing;
   });
+
+  test("a sender that loses the database after storing a command says that it may have been carried out", async () => {
+    const [owner, other] = [await instance(), await instance()];
+    const { execution, answer } = await busy(owner);
+    other.tap.onStatement = async (statement) => {
+      if ((await world.query("select from stepgraph.commands")).length > 0) throw connectionLost();
+      return statement();
+    };
+    await expect(other.questions.answer(execution, answer)).rejects.toMatchObject(
+      refusal("UNAVAILABLE", "may have been carried out"),
+    );
+    await eventually(async () => expect((await owner.fates(execution)).q).toBe("SUCCEEDED"));
+  });
 });

@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import { type ErrorCode, isRefusal, StepgraphError } from "../../errors/stepgraph-error.js";
 import type { Holder } from "../../store/claims.js";
 import { COMMITTED, type CommandRow } from "../../store/commands.js";
+import { isTransient } from "../../store/drivers/errors.js";
 import { newId, type Ref } from "../../store/ids.js";
 import type { Store } from "../../store/store.js";
 import type { Limits } from "../../values/limits.js";
@@ -72,6 +73,9 @@ export class Mail {
       const outcome = await store.commands.collect(id, { evenIfOpen: true });
       if (outcome === undefined) throw mayHaveHappened();
       return judge(outcome);
+    } catch (error) {
+      // Once it is stored the holder needs nothing more from us, so a plain "try again" could have it done twice.
+      throw isTransient(error) ? mayHaveHappened() : error;
     } finally {
       unwatch();
     }
