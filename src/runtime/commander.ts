@@ -4,6 +4,7 @@ import type { Holder } from "../store/claims.js";
 import type { Execution, ExecutionStore } from "../store/executions.js";
 import type { Ref } from "../store/ids.js";
 import type { Limits } from "../values/limits.js";
+import { now } from "./clock.js";
 import { type Command, isFollowThrough, perform } from "./commands.js";
 import { Fenced } from "./commit/group-commit.js";
 import type { Residents } from "./residents.js";
@@ -11,6 +12,10 @@ import { Runner } from "./run/runner.js";
 import type { Started } from "./services/starter.js";
 
 const CONTENTION_MS = 20;
+const MAX_PAUSE_MS = 1000;
+
+/** An execution that takes no command for this long has an owner that cannot open it. */
+const PATIENCE_MS = 30_000;
 
 /** Has the instance that runs an execution carry a command out. False if it no longer runs it, and has not done so. */
 export type Forward = (ref: Ref, holder: Holder, command: Command) => Promise<boolean>;
@@ -65,6 +70,7 @@ export class Commander {
 
   /** Resolves once the command is committed. Undefined if the execution has ended or doesn't exist. */
   async send(ref: Ref, command: Command): Promise<Started | undefined> {
+    let firstMissAt: number | undefined;
     for (;;) {
       this.residents.assertAvailable(isFollowThrough(command));
       const found = await this.residents.acquire(ref);
@@ -81,8 +87,13 @@ export class Commander {
       } else if (await this.forward(ref, found, command)) {
         return { execution: (await this.executions.find(ref)) as Execution, isNew: false };
       }
+      firstMissAt ??= now();
+      const triedMs = now() - firstMissAt;
+      if (triedMs > PATIENCE_MS) {
+        throw new StepgraphError("UNAVAILABLE", "No instance could take the command; try again in a moment.");
+      }
       // Two processes that keep claiming in step would fence each other for ever.
-      await sleep(Math.random() * CONTENTION_MS);
+      await sleep(Math.random() * Math.min(CONTENTION_MS + triedMs / 4, MAX_PAUSE_MS));
     }
   }
 }

@@ -73,4 +73,21 @@ describe.runIf(serverUrl)("races between instances", () => {
     );
     await eventually(async () => expect((await owner.fates(execution)).q).toBe("SUCCEEDED"));
   });
+
+  test("a command for an execution that its owner cannot open is refused in the end", async () => {
+    const owner = await instance();
+    const execution = await owner.finish(await owner.publish(chain({ q: ask("?") })));
+    await world.query("update stepgraph.executions set owner = (select id from stepgraph.instances), epoch = 7");
+    owner.tap.onRead = () => Promise.reject(new Error("unreadable"));
+    const other = await instance();
+    const sent = new Set<unknown>();
+    other.tap.onStatement = async (statement) => {
+      const rows = await statement();
+      for (const { id } of await world.query("select id from stepgraph.commands")) sent.add(id);
+      if (sent.size === 3) skipTime(60_000);
+      return rows;
+    };
+    await expect(other.executions.stop(execution)).rejects.toMatchObject(refusal("UNAVAILABLE", "try again"));
+    expect(sent.size).toBe(3);
+  });
 });
