@@ -90,4 +90,25 @@ describe.runIf(serverUrl)("races between instances", () => {
     await expect(other.executions.stop(execution)).rejects.toMatchObject(refusal("UNAVAILABLE", "try again"));
     expect(sent.size).toBe(3);
   });
+
+  test("an instance that shuts down tells the others of a turn that it has opened", async () => {
+    const leaving = await instance();
+    const { execution: stuck } = await busy(leaving);
+    world.mock.on("/first", hang);
+    const chat = await leaving.publish(chain({ call: send(`${world.mock.url("/")}{{ start }}`) }));
+    const first = await leaving.start(chat, { input: "first", conversationId: "ada" });
+    await eventually(() => expect(world.mock.calls("/first")).toHaveLength(1));
+    const next = await leaving.start(chat, { input: "next", conversationId: "ada" });
+    const staying = await instance();
+    const closing = leaving.close();
+    await acquainted();
+    // So that the news of the first run's end comes well before the turn is opened.
+    leaving.tap.onStatement = (statement) => sleep(30).then(statement);
+    await staying.executions.stop(first);
+    // Sooner than the sweep.
+    const { status } = await staying.executions.settle({ execution: next, isNew: false }, 3000);
+    await staying.executions.stop(stuck);
+    await closing;
+    expect(status).toBe("SUCCEEDED");
+  });
 });

@@ -20,6 +20,8 @@ export interface DispatcherOptions {
   residents: Residents;
   /** Called where a turn found nothing, which may be due only by another instance's clock. */
   onEmptyTurn(): void;
+  /** Called in place of an offer once it is closed: for a gate that it has opened, or a job that it has taken too late. */
+  onLeftOver(): void;
   log: Log;
 }
 
@@ -58,8 +60,8 @@ export class Dispatcher {
   }
 
   /** Never rejects: should the job be lost, the alarm offers the tenant again. */
-  offer(tenant: string): Promise<void> {
-    if (this.isClosed) return Promise.resolve();
+  async offer(tenant: string): Promise<void> {
+    if (this.isClosed) return this.options.onLeftOver();
     this.start();
     return this.offering
       .run(tenant, () => this.options.queue.offer(tenant))

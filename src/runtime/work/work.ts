@@ -57,10 +57,11 @@ export class Work {
       queueProblem: () => queue.problem,
     });
     const onEmptyTurn = (): void => this.alarm.setFor(now());
+    const onLeftOver = (): void => options.hub.relay?.nudge(WORK);
     this.queue = queue;
     this.capacity = capacity;
     this.residents = residents;
-    this.dispatcher = new Dispatcher({ queue, claims, capacity, residents, onEmptyTurn, log });
+    this.dispatcher = new Dispatcher({ queue, claims, capacity, residents, onEmptyTurn, onLeftOver, log });
     this.trials = new Trials(claims, residents, capacity, log);
     this.alarm = new Alarm({
       due: store.due,
