@@ -10,27 +10,47 @@ import { executions, OWES_FOLLOW_UP, WANTS_WORKER } from "./tables/executions.js
 
 // An execution's `wake_at` says when it needs a worker or, if it has ended or is at a gate, when its follow-up is overdue.
 
-/** So many due executions tell their tenants. Past that, a backlog may hide the others, and every workflow is asked. */
+/** So many due executions tell their workflows. Past that, a backlog may hide the others, and every workflow is asked. */
 const SAMPLE_SIZE = 200;
+const SAMPLE_LIMIT = sql.raw(String(SAMPLE_SIZE));
+
+function sampleOf(isDue: SQL): SQL {
+  return sql`
+    select tenant, workflow_id from ${executions} where ${WANTS_WORKER} and ${isDue}
+    order by wake_at limit ${SAMPLE_LIMIT}`;
+}
 
 /** For each workflow that has executions with a time to wake, the earliest. It skips through the index. */
-function lanes(condition: SQL): SQL {
+function lanes(tenant?: string): SQL {
+  const isOwn = tenant === undefined ? sql`true` : sql`tenant = ${tenant}`;
+  // Beside an equal tenant, a comparison of rows would scan from the tenant's first entry at every step.
+  const isNext =
+    tenant === undefined
+      ? sql`(tenant, workflow_id) > (lanes.tenant, lanes.workflow_id)`
+      : sql`workflow_id > lanes.workflow_id`;
   const first = (after: SQL): SQL => sql`
-    select tenant, workflow_id, wake_at from ${executions} where ${WANTS_WORKER} and ${condition} and ${after}
+    select tenant, workflow_id, wake_at from ${executions} where ${WANTS_WORKER} and ${isOwn} and ${after}
     order by tenant, workflow_id, wake_at limit 1`;
   return sql`recursive lanes as (
     (${first(sql`true`)})
     union all
-    select next.* from lanes, lateral (${first(sql`(tenant, workflow_id) > (lanes.tenant, lanes.workflow_id)`)}) as next
+    select next.* from lanes, lateral (${first(isNext)}) as next
   )`;
 }
 
 /** Selects and locks the ids of a tenant's due executions: the oldest of each workflow, then the second oldest… */
 export function dueInTurn(tenant: string, now: number, limit: number): SQL {
   const isDue = sql`wake_at <= ${new Date(now).toISOString()}::timestamptz`;
+  const isBacklog = sql`(select count(*) = ${SAMPLE_LIMIT} from sample)`;
   return sql`
-    with ${lanes(sql`tenant = ${tenant}`)},
-    chosen as (select workflow_id, random() as lot from lanes where ${isDue} order by lot limit ${limit})
+    with ${lanes(tenant)}, sample as (${sampleOf(isDue)}),
+    chosen as (
+      select workflow_id, random() as lot from (
+        select distinct workflow_id from sample where tenant = ${tenant} and not ${isBacklog}
+        union all
+        select workflow_id from lanes where ${isDue} and ${isBacklog}
+      ) as wanting order by lot limit ${limit}
+    )
     select due.id from chosen, lateral (
       select id, wake_at from ${executions}
       where ${WANTS_WORKER} and tenant = ${tenant} and workflow_id = chosen.workflow_id and ${isDue} and owner is null
@@ -41,11 +61,9 @@ export function dueInTurn(tenant: string, now: number, limit: number): SQL {
 
 const NOW = sql`to_timestamp(${given("now", "float8")})`;
 
-const SELECT_SAMPLE = sql`
-  select tenant from ${executions} where ${WANTS_WORKER} and wake_at <= ${NOW}
-  order by wake_at limit ${sql.raw(String(SAMPLE_SIZE))}`;
+const SELECT_SAMPLE = sampleOf(sql`wake_at <= ${NOW}`);
 
-const SELECT_TENANTS = sql`with ${lanes(sql`true`)} select distinct tenant from lanes where wake_at <= ${NOW}`;
+const SELECT_TENANTS = sql`with ${lanes()} select distinct tenant from lanes where wake_at <= ${NOW}`;
 
 const SELECT_NEXT = sql`select (extract(epoch from least(
   (select min(wake_at) from ${executions} where ${WANTS_WORKER} and wake_at > ${NOW}),

@@ -112,3 +112,36 @@ describe.runIf(serverUrl)("races between instances", () => {
     expect(status).toBe("SUCCEEDED");
   });
 });
+
+describe.runIf(serverUrl)("picking a tenant's due executions", () => {
+  const world = useRuntimes();
+
+  /** So many executions, spread over so many workflows from that number on. */
+  const store = (count: number, first: number, workflows: number, wakesIn: string) =>
+    world.query(`
+      insert into stepgraph.executions
+        (id, workflow_id, started_at, wake_at, version, epoch, position, last_seq, tenant, mode, status)
+      select gen_random_uuid(), lpad(to_hex(${first} + i % ${workflows}), 32, '0')::uuid, now(),
+        now() + interval '${wakesIn}' + i * interval '1 ms', 1, 1, 1, 1, 'default', 'PRODUCTION', 'WAITING'
+      from generate_series(1, ${count}) as i`);
+
+  /** The rows that a turn gets, and the pages that it touches. */
+  async function cost() {
+    await world.query("analyze stepgraph.executions");
+    const explain = sql`explain (analyze, buffers, format json) ${dueInTurn("default", Date.now(), 64)}`;
+    const [row] = (await world.database.orm.execute(explain)) as Record<string, { Plan: Record<string, number> }[]>[];
+    const { Plan: plan } = row["QUERY PLAN"][0];
+    return { rows: plan["Actual Rows"], pages: plan["Shared Hit Blocks"] + plan["Shared Read Blocks"] };
+  }
+
+  test("skips sleeping workflows while little is due, and steps over a backlog only once", async () => {
+    await store(1000, 2, 1000, "1 day");
+    await store(3, 1, 1, "-1 hour");
+    const quiet = await cost();
+    await store(5000, 1, 1, "-1 hour");
+    const busy = await cost();
+    expect([quiet.rows, busy.rows]).toEqual([3, 64]);
+    expect(quiet.pages).toBeLessThan(200);
+    expect(busy.pages).toBeLessThan(8000);
+  });
+});
