@@ -6,6 +6,7 @@ import { routesOf } from "../../src/store/drivers/routes.js";
 import { openDatabase } from "../../src/store/open-database.js";
 import { newServerLocation, serverUrl } from "../support/database.js";
 import { freePort } from "../support/redis-process.js";
+import { startTlsRelay } from "../support/relay.js";
 
 async function expectQueueToWork(url: string) {
   await (await openDatabase({ url })).close();
@@ -44,6 +45,15 @@ describe.runIf(serverUrl)("the queue on PostgreSQL", () => {
     ]) {
       await expectQueueToWork(variant);
     }
+  });
+
+  test("works over TLS, and closes there without an error", async () => {
+    const relay = await startTlsRelay((await newServerLocation()).url);
+    onTestFinished(relay.close);
+    await expectQueueToWork(`${relay.url}?ssl=require&channel_binding=disable`);
+    await expectQueueToWork(
+      `${relay.url}?sslmode=verify-full&sslrootcert=${relay.certificate}&channel_binding=disable`,
+    );
   });
 
   test("needs no right to create schemas if its own is made for it, and else says so at the start", async () => {

@@ -67,8 +67,7 @@ describe.runIf(serverUrl).concurrent("a worker that is lost", () => {
     const telegram = mockTelegram(fleet.mock);
     const leaving = await fleet.serve("worker");
     const dying = await fleet.serve("worker");
-    await fleet.serve();
-    const api = await fleet.serve("api");
+    const api = await fleet.serve();
     await api.ask(`mutation { setSecret(name: "BOT", value: "${BOT_TOKEN}") }`);
     const trigger = { type: "telegram", token: "{{ $secrets.BOT }}", apiUrl: fleet.mock.url("") };
     const start = node("start", { triggers: [trigger] });

@@ -1,5 +1,11 @@
+import { execFileSync } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { join } from "node:path";
+import { pipeline } from "node:stream";
+import { TLSSocket } from "node:tls";
+import { newFolder } from "./database.js";
 
 /** `refuse` is a server that has stopped. `swallow` is one that has vanished: its connections stay open, and silent. */
 export type Outage = "refuse" | "swallow";
@@ -46,4 +52,30 @@ export async function startRelay(target: string) {
       cut();
     },
   };
+}
+
+/** Offers TLS, with a certificate of its own, in front of a PostgreSQL that has none. Needs `openssl`. */
+export async function startTlsRelay(target: string) {
+  const url = new URL(target);
+  const address = { host: url.hostname, port: Number(url.port || 5432) };
+  const folder = await newFolder();
+  const request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -keyout key -out cert";
+  execFileSync("openssl", [...request.split(" "), "-addext", "subjectAltName=IP:127.0.0.1"], {
+    cwd: folder,
+    stdio: "pipe",
+  });
+  const [key, cert] = ["key", "cert"].map((name) => readFileSync(join(folder, name)));
+
+  const server = createServer((client) => {
+    // PostgreSQL's clients first ask in plain text whether it speaks TLS.
+    client.on("error", () => {});
+    client.once("data", () => {
+      client.write("S");
+      const secure = new TLSSocket(client, { isServer: true, key, cert });
+      pipeline(secure, connect(address), secure, () => {});
+    });
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  url.host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return { url: url.href, certificate: join(folder, "cert"), close: () => void server.close() };
 }

@@ -42,16 +42,29 @@ function toOptions({ options, settings }: Route): string {
   return [options, ...switches].join(" ").trim();
 }
 
-/** Makes sockets that the signal destroys. `pg` itself would wait for the server to close them. */
-function socketsUntil(signal: AbortSignal): () => Socket {
-  const sockets = new Set<Socket>();
-  signal.addEventListener("abort", () => {
-    for (const socket of sockets) socket.destroy();
+interface Sockets {
+  make(): Socket;
+  /** BullMQ is closed only now: it stops listening for errors before it says goodbye, and one would end the process. */
+  gone: AbortSignal;
+}
+
+/** Sockets that the signal destroys. `pg` itself would wait for the server to close them. */
+function socketsUntil(signal: AbortSignal): Sockets {
+  const open = new Set<Socket>();
+  const gone = new AbortController();
+  signal.addEventListener("abort", async () => {
+    await Promise.all([...open].map((socket) => new Promise((resolve) => socket.destroy().once("close", resolve))));
+    gone.abort();
   });
-  return () => {
-    const socket = new Socket();
-    sockets.add(socket.once("close", () => sockets.delete(socket)));
-    return socket;
+  return {
+    gone: gone.signal,
+    make(): Socket {
+      const socket = new Socket();
+      open.add(socket.once("close", () => open.delete(socket)));
+      // Connecting, which comes next, would revive it.
+      if (signal.aborted) process.nextTick(() => socket.destroy());
+      return socket;
+    },
   };
 }
 
@@ -76,19 +89,18 @@ async function migrate(config: Bull.PgPoolConfig): Promise<void> {
 }
 
 /** Gives the connection settings of the first server that takes the migration. */
-async function findPrimary(routes: Route[], signal: AbortSignal): Promise<Bull.PgPoolConfig> {
+async function findPrimary(routes: Route[], sockets: Sockets): Promise<Bull.PgPoolConfig> {
   const shared = {
     application_name: "stepgraph queue",
     max: 2,
     connectionTimeoutMillis: CONNECT_MS,
-    stream: socketsUntil(signal),
+    stream: sockets.make,
     // A pooled connection that drops while BullMQ holds it would otherwise end the process.
     onConnect: quiet,
   };
   const left = [...routes];
   let failure: unknown;
   for (let route = left.shift(); route !== undefined; route = left.shift()) {
-    signal.throwIfAborted();
     const config = { ...route.config, ...shared, options: toOptions(route) };
     try {
       await migrate(config);
@@ -108,16 +120,20 @@ export function postgresBackend(routes: Route[]): Backend {
     problem: undefined,
     async open(signal): Promise<BullParts> {
       const { createPostgresBackend, Queue, Worker } = require("bullmq") as typeof Bull;
-      const connection = { ...(await findPrimary(routes, signal)), schema: QUEUE_SCHEMA };
+      const sockets = socketsUntil(signal);
+      const connection = { ...(await findPrimary(routes, sockets)), schema: QUEUE_SCHEMA };
       const queue = tiedTo(
-        signal,
+        sockets.gone,
         () => new Queue(QUEUE_NAME, { ...QUEUE_OPTIONS, connection }, createPostgresBackend),
       );
       await queue.waitUntilReady();
       return {
         queue,
         openWorker: () =>
-          tiedTo(signal, () => new Worker(QUEUE_NAME, null, { ...WORKER_OPTIONS, connection }, createPostgresBackend)),
+          tiedTo(
+            sockets.gone,
+            () => new Worker(QUEUE_NAME, null, { ...WORKER_OPTIONS, connection }, createPostgresBackend),
+          ),
       };
     },
     close(): void {},
