@@ -21,6 +21,8 @@ export type Listener = (commit: Commit | undefined) => void;
 export const ALL_WAITS = "waits";
 /** Announced when a workflow is published or unpublished, and when the instances change. */
 export const TRIGGERS = "triggers";
+/** Announced when a chat may not have been asked a question. */
+export const UNASKED = "unasked";
 /** Announced when executions have come to need a worker without a job that says so. */
 export const WORK = "work";
 /** Announced by an instance that joins or leaves. */

@@ -4,8 +4,9 @@ import { dueInTurn } from "../../src/store/due.js";
 import { refusal, send } from "../runtime/debug/debugging.js";
 import { serverUrl } from "../support/database.js";
 import { connectionLost } from "../support/database-tap.js";
-import { ask, chain, fan } from "../support/graph.js";
+import { ask, chain, fan, node } from "../support/graph.js";
 import { hang } from "../support/mock-service.js";
+import { BOT_TOKEN, mockTelegram } from "../support/mock-telegram.js";
 import { eventually, skipTime, type TestRuntime, useRuntimes } from "../support/runtime.js";
 
 describe.runIf(serverUrl)("races between instances", () => {
@@ -110,6 +111,21 @@ describe.runIf(serverUrl)("races between instances", () => {
     await staying.executions.stop(stuck);
     await closing;
     expect(status).toBe("SUCCEEDED");
+  });
+
+  test("a chat is asked the question that a worker other than its bot's failed to send", async () => {
+    const telegram = mockTelegram(world.mock);
+    const leader = await instance({ maxExecutions: 1 });
+    await busy(leader);
+    await instance();
+    await leader.secrets.set("default", "BOT_TOKEN", BOT_TOKEN);
+    const trigger = { type: "telegram", token: "{{ $secrets.BOT_TOKEN }}", apiUrl: world.mock.url("") };
+    await leader.publish(chain({ start: node("start", { triggers: [trigger] }), q: ask("Sure?") }));
+    await acquainted();
+    telegram.refusals.push({ status: 502, json: { ok: false } });
+    telegram.write("hello");
+    await eventually(() => expect(telegram.texts()).toEqual([expect.stringContaining("Sure?")]));
+    expect(telegram.refusals).toEqual([]);
   });
 });
 

@@ -1,6 +1,6 @@
 import type { Execution } from "../../../store/executions.js";
 import { Bell } from "../../bell.js";
-import { ALL_WAITS, type Commit } from "../../hub.js";
+import { ALL_WAITS, type Commit, UNASKED } from "../../hub.js";
 import { describeFault, type Log } from "../../log.js";
 import type { TriggerServices } from "../triggers.js";
 import { Listener } from "./listener.js";
@@ -31,6 +31,10 @@ export class TelegramBots {
     private readonly log: Log,
   ) {
     this.speaker = new Speaker(services, log, this.closing.signal);
+    // A change of instances wakes this too: one that died or left may not have asked.
+    services.hub.watch(UNASKED, () => {
+      for (const { listener } of this.bots.values()) listener.owesQuestions = true;
+    });
   }
 
   start(): void {
@@ -103,8 +107,6 @@ export class TelegramBots {
         : execution;
       if (turn) await this.speaker.ask(turn);
     };
-    ask().catch(() => {
-      for (const { listener } of this.bots.values()) listener.owesQuestions = true;
-    });
+    ask().catch(() => this.services.hub.announce(UNASKED));
   }
 }
