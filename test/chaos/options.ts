@@ -32,6 +32,6 @@ export function readOptions(): Options {
   if (only?.includes("redis-crash") && !redis) command.error("error: redis-crash needs --redis");
   const all = FAULT_KINDS.filter((kind) => redis || kind !== "redis-crash");
   const kinds = only ?? (withoutFence ? ["freeze"] : all);
-  const usual = withoutFence ? { runs: 120, faults: 2 } : { runs: 600, faults: kinds.length };
+  const usual = withoutFence ? { runs: 150, faults: 3 } : { runs: 600, faults: kinds.length };
   return { seed, runs: runs ?? usual.runs, faults: faults ?? usual.faults, kinds, redis, withoutFence, keepLog };
 }
