@@ -68,6 +68,10 @@ export class Commander {
     return this.residents.isClosed;
   }
 
+  runsHere(ref: Ref): boolean {
+    return this.residents.find(ref) !== undefined;
+  }
+
   /** Resolves once the command is committed. Undefined if the execution has ended or doesn't exist. */
   async send(ref: Ref, command: Command): Promise<Started | undefined> {
     let firstMissAt: number | undefined;

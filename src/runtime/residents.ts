@@ -172,7 +172,7 @@ export class Residents {
     this.committer.close();
   }
 
-  private find({ tenant, id }: Ref): Runner | undefined {
+  find({ tenant, id }: Ref): Runner | undefined {
     const resident = this.runners.get(id);
     return resident?.tenant === tenant ? resident.runner : undefined;
   }

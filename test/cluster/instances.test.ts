@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { begin, refusal, send, standing } from "../runtime/debug/debugging.js";
 import { serverUrl } from "../support/database.js";
@@ -34,6 +35,23 @@ describe.runIf(serverUrl)("instances on one database", () => {
     expect((await api.questions.answer(execution, answer)).status).toBe("SUCCEEDED");
     expect((await events).map(({ seq }) => seq)).toEqual(Array.from({ length: 13 }, (_, index) => index + 1));
     expect(world.mock.calls("/call")).toHaveLength(1);
+  });
+
+  test("a caller who waits is answered, though a worker ended the run before its start's commit was confirmed", async () => {
+    const api = await instance({ role: "api" });
+    const workflow = await api.publish(chain({ a: set(1) }));
+    api.tap.onNextCommit(async (commit) => {
+      const rows = await commit();
+      await instance({ role: "worker" });
+      await eventually(async () =>
+        expect(await world.query("select from stepgraph.executions where status = 'SUCCEEDED'")).toHaveLength(1),
+      );
+      // Until the news of that end has come and gone.
+      await sleep(100);
+      return rows;
+    });
+    const request = { workflowId: workflow.id, waitMs: 2000 };
+    expect((await api.executions.start("default", request)).status).toBe("SUCCEEDED");
   });
 
   test("a session is stepped through an API instance", async () => {

@@ -157,7 +157,8 @@ export class Executions {
         append || this.hub.isClosed ? see(append?.execution) : reread(),
       );
       const timer = setTimerFor(now() + waitMs, finish);
-      if (isNew) see(undefined);
+      // One that has left this process may have been run to its end elsewhere, before its commit's reply came.
+      if (isNew && this.commander.runsHere(execution)) see(undefined);
       else reread();
     });
   }
