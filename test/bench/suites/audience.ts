@@ -13,7 +13,8 @@ const DEAF_OF_EACH_KIND = 50;
 const SECONDS = 20;
 
 const BRIEF = "subscription($id: ID!) { executionEvents(executionId: $id) { seq at } }";
-const WORDY = "subscription($id: ID!) { nodeExecuteAfter(executionId: $id) { nodeRun { output } } }";
+// After the start node's result, which is the whole input.
+const WORDY = "subscription($id: ID!) { nodeExecuteAfter(executionId: $id, after: 3) { nodeRun { output } } }";
 
 /** Once its event has come, it has ten events a second. Each round gives 200 kB to those who select its output. */
 const TICKING = documentOf(
