@@ -15,6 +15,8 @@ import { type FileFlag, withFiles } from "./input-files.js";
 import { Interviewer } from "./interviewer.js";
 import type { LineReader } from "./line-reader.js";
 import { loadRegistry } from "./load-registry.js";
+import { localKnowledge } from "./local-knowledge.js";
+import { localModels } from "./local-models.js";
 import { LocalWorkflows, readSecrets } from "./local-workflows.js";
 import { DEFAULT_OUT_FOLDER, OutputFolder, prepareFolder } from "./output-files.js";
 import { Progress } from "./progress.js";
@@ -103,10 +105,13 @@ export function connectTerminal(
   const { limits, allowHosts } = settings;
   const progress = new Progress(main, (plan) => neighbours.nameOf(plan));
   const interviewer = new Interviewer({ progress, files, limits, ...input });
+  const models = localModels(settings, files);
   const options: LocalOptions = {
     limits,
     http: createHttpClient({ allowHosts, limits }),
     files,
+    models,
+    knowledge: localKnowledge(settings, models),
     findWorkflow: (name) => neighbours.find(name),
     obtain: (wait, signal) => interviewer.obtain(wait, signal),
     onEvent: (event, plan) =>

@@ -30,4 +30,6 @@ export interface HttpReply {
 /** Calls out on a node's behalf. It follows redirects, refuses private addresses and fails with a `NodeError`. */
 export interface HttpClient {
   request(request: HttpRequest): Promise<HttpReply>;
+  /** Under the same guard, for libraries and for replies that stream. */
+  fetch: typeof globalThis.fetch;
 }

@@ -5,6 +5,9 @@ import type { Container, Rounds } from "./container.js";
 import type { DataType } from "./data-type.js";
 import type { Files } from "./files.js";
 import type { Cancellation, HttpClient } from "./http-client.js";
+import type { Knowledge } from "./knowledge.js";
+import type { Models, ModelUsage } from "./models.js";
+import type { ToolSpec } from "./tools.js";
 import type { Resumption, Wait } from "./wait.js";
 
 /**
@@ -63,6 +66,12 @@ export function readsInput(): NodeReads {
   return { input: true };
 }
 
+export interface Closable {
+  close(): Promise<void>;
+  /** Once this is true, it is shared no more. */
+  readonly isClosed?: boolean;
+}
+
 /** What one attempt of a node can see and do. */
 export interface NodeContext<Config> {
   /** The config with templates and wires filled in, converted and checked. */
@@ -89,6 +98,8 @@ export interface NodeContext<Config> {
   readonly cancellation: Cancellation;
   readonly http: HttpClient;
   readonly files: Files;
+  readonly models: Models;
+  readonly knowledge: Knowledge;
   readonly limits: Limits;
   /** Evaluates a field whose schema has `.meta({ deferred: true })`, such as `["cases", 0, "condition"]`. */
   evaluate(...path: (string | number)[]): Json;
@@ -96,6 +107,19 @@ export interface NodeContext<Config> {
   take(port: string): void;
   /** Sets a variable, in the same commit as the node's success. */
   assign(name: string, value: Json): void;
+  /** The same, from the value that it has by then, so that nodes which run side by side lose nothing. */
+  update(name: string, change: (current: Json | undefined) => Json): void;
+  /** Sends a piece of the output's `text` to subscribers, and along `stream` edges. */
+  stream(text: string): void;
+  /** Withdraws the pieces so far: the next ones replace them. */
+  restartStream(): void;
+  /** Adds a call of a model to the execution's usage, whether or not the node goes on to succeed. */
+  noteUsage(usage: ModelUsage): void;
+  /**
+   * Something that the execution's nodes share by a key, such as a connection. It is closed when the execution ends,
+   * comes to rest or leaves this process, and opened anew by the next that asks. A failed opening is not kept.
+   */
+  share<Thing extends Closable>(key: string, open: () => Promise<Thing>): Promise<Thing>;
   /** Holds the node's result back until that time. The timer is stored, so it outlives the process. */
   sleepUntil(time: number): void;
   /** Makes the node wait, once `run` returns, until that comes or expires. Its `resume` then gives the output. */
@@ -111,6 +135,12 @@ export interface NodeContext<Config> {
   /** Stops the clock of `timeoutMs` until that settles, for a wait that is not the node's own doing. */
   untimed<Value>(wait: Promise<Value>): Promise<Value>;
   log(line: string): void;
+}
+
+export interface ToolOffer {
+  /** The config fields that `list` reads. It gets them filled in, and checked one by one. */
+  fields: string[];
+  list(context: NodeContext<Record<string, unknown>>): Promise<ToolSpec[]>;
 }
 
 /** One declaration gives a node its validation, ports, form and reference entry. */
@@ -131,6 +161,10 @@ export interface NodeType<Schema extends z.ZodObject = z.ZodObject> {
   ports?(config: JsonObject): NodePorts;
   /** Gets the config as written. */
   reads?(config: JsonObject): NodeReads;
+  /** The variables in which it keeps a conversation's memory. They begin as empty lists, and it may read them. */
+  remembers?(config: JsonObject): string[];
+  /** How an agent learns what to tell its model about a node of this type. */
+  offers?: ToolOffer;
   /** The fields that are not templates, where that depends on the config as written. */
   literalFields?(config: JsonObject): string[];
   /** Problems that no single field shows. `isSet` tells whether a field is written or wired. */

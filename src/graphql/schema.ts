@@ -10,6 +10,8 @@ import "./execution.js";
 import "./execution-links.js";
 import "./execution-mutations.js";
 import "./forecast.js";
+import "./knowledge.js";
+import "./model-provider.js";
 import "./node-type.js";
 import "./preview.js";
 import "./recording.js";

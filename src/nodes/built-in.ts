@@ -1,4 +1,10 @@
 import type { NodeType } from "../graph/node-type.js";
+import { classifyNode } from "./ai/classify.js";
+import { extractNode } from "./ai/extract.js";
+import { knowledgeNode } from "./ai/knowledge.js";
+import { llmNode } from "./ai/llm.js";
+import { promptNode } from "./ai/prompt.js";
+import { toolNode } from "./ai/tool.js";
 import { codeNode } from "./data/code.js";
 import { formatNode } from "./data/format.js";
 import { listNode } from "./data/list.js";
@@ -45,4 +51,10 @@ export const BUILT_IN_NODES: readonly NodeType[] = [
   listNode,
   parseNode,
   formatNode,
+  llmNode,
+  promptNode,
+  classifyNode,
+  extractNode,
+  toolNode,
+  knowledgeNode,
 ];

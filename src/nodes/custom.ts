@@ -101,9 +101,20 @@ function withCopies(context: Context): Context {
     idempotencyKey,
     cancellation,
     http,
+    get models(): Context["models"] {
+      return context.models;
+    },
+    get knowledge(): Context["knowledge"] {
+      return context.knowledge;
+    },
     evaluate: (...path) => structuredClone(context.evaluate(...path)),
     take: (port) => context.take(port),
     assign: (name, value) => context.assign(name, toOutput(value)),
+    update: (name, change) => context.update(name, (current) => toOutput(change(structuredClone(current)))),
+    stream: (text) => context.stream(String(text)),
+    restartStream: () => context.restartStream(),
+    noteUsage: (usage) => context.noteUsage(usage),
+    share: (key, open) => context.share(key, open),
     sleepUntil: (time) => context.sleepUntil(time),
     waitFor: (wait, expiresMs) => context.waitFor(toOutput(wait) as Wait, expiresMs),
     startChild: (child, childInput) => context.startChild(child, toOutput(childInput)),

@@ -15,7 +15,9 @@ import type { FollowUps } from "./follow-ups.js";
 import { History } from "./history/history.js";
 import { Subscriptions } from "./history/subscriptions.js";
 import { Hub } from "./hub.js";
+import { createKnowledgeService, type KnowledgeService } from "./knowledge/knowledge-service.js";
 import type { Log } from "./log.js";
+import { createModelService, type DefaultProvider, type ModelService } from "./models/model-service.js";
 import { Admissions } from "./services/admissions.js";
 import { Children } from "./services/children.js";
 import { Conversations } from "./services/conversations.js";
@@ -48,6 +50,7 @@ export interface RuntimeOptions {
   allowHosts: string[];
   /** Where the outside world reaches the server, without a last slash. Without it, URLs are given as paths. */
   publicUrl?: string;
+  defaultProvider?: DefaultProvider;
   limits: Limits;
   role?: Role;
   /** How many executions it runs at once. */
@@ -71,6 +74,8 @@ export interface Runtime extends Debugging {
   events: Events;
   conversations: Conversations;
   triggers: Triggers;
+  models: ModelService;
+  knowledge: KnowledgeService;
   filesOf(tenant: string): Files;
   /** Goes on with the executions that an earlier process left, with stored timers and with triggers. Call it once. */
   recover(): Promise<void>;
@@ -96,6 +101,9 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
   const pins = new Pins({ store, workflows, versions, history, limits });
   const briefings = new Briefings(store.executions, pins, pasts, limits);
   const files = (tenant: string): Files => filesOf(store.files, tenant, limits);
+  const { defaultProvider } = options;
+  const models = createModelService({ database, secrets, http, filesOf: files, limits, defaultProvider });
+  const knowledge = createKnowledgeService({ database, models, filesOf: files, limits, log, isShared: !!settings });
   const base = { store, hub, versions, workflows, history, secrets, pasts, limits, log };
 
   // Running executions and the services that act on them need each other, so these look ahead.
@@ -103,7 +111,15 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
   const work: Work = new Work({
     ...base,
     states,
-    services: { limits, http, filesOf: files, rateLimiter: new RateLimiter(store.rateLimits), outside },
+    services: {
+      limits,
+      http,
+      filesOf: files,
+      modelsOf: (tenant) => models.of(tenant),
+      knowledgeOf: (tenant) => knowledge.of(tenant),
+      rateLimiter: new RateLimiter(store.rateLimits),
+      outside,
+    },
     maxExecutions: role === "api" ? 0 : (options.maxExecutions ?? DEFAULT_MAX_EXECUTIONS),
     secretKey: options.secretKey,
     cluster: settings && { settings, connections: await connect(settings) },
@@ -138,21 +154,25 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     questions,
     conversations,
     triggers,
+    models,
+    knowledge,
     ...debugging,
     subscriptions: new Subscriptions(store.executions, hub, history, executions, workflows, versions),
     filesOf: files,
     async recover(): Promise<void> {
       await work.recover();
-      if (role !== "api") triggers.start();
+      if (role === "api") return;
+      triggers.start();
+      knowledge.start();
     },
     isReady: async () => work.isReady && succeedsWithin(DATABASE_PATIENCE_MS, ping({})),
     async close(graceMs = DEFAULT_GRACE_MS): Promise<void> {
       const loopsClosed = triggers.close();
       await work.drain(graceMs, () => loopsClosed.then(() => followUps.idle()));
-      const lastWrites = Promise.all([loopsClosed, followUps.close(), states.close()]);
+      const lastWrites = Promise.all([loopsClosed, followUps.close(), states.close(), knowledge.close()]);
       await Promise.all([within(DATABASE_PATIENCE_MS, lastWrites), work.leave()]);
       hub.close();
-      await http.close();
+      await Promise.all([http.close(), models.close()]);
     },
   };
 }

@@ -1,6 +1,8 @@
 import { createHttpClient } from "../../src/adapters/http/guarded-client.js";
 import type { Files } from "../../src/graph/files.js";
+import type { Models } from "../../src/graph/models.js";
 import type { NodeType } from "../../src/graph/node-type.js";
+import type { ExecutionEvent } from "../../src/runtime/history/events.js";
 import type { NodeRun } from "../../src/runtime/history/node-run.js";
 import { LocalRuns } from "../../src/runtime/local/local-runs.js";
 import { memoryFiles } from "../../src/runtime/local/memory-stores.js";
@@ -16,6 +18,8 @@ export interface RunOptions {
   signal?: AbortSignal;
   /** Where the run's files are; `newFiles()` by default. */
   files?: Files;
+  models?: Models;
+  onEvent?: (event: ExecutionEvent) => void;
 }
 
 export const newFiles = (limits = DEFAULT_LIMITS) => filesOf(memoryFiles(), "", limits);
@@ -33,9 +37,12 @@ export async function run(document: unknown, input: Json = null, options: RunOpt
       limits,
       http,
       files: options.files ?? newFiles(limits),
+      models: options.models ?? { chat: unavailable, embed: unavailable },
+      knowledge: { search: unavailable },
       findWorkflow: unavailable,
       obtain: unavailable,
       onEvent(event) {
+        options.onEvent?.(event);
         if (event.type !== "NodeExecuteAfter") return;
         runs[event.nodeId] = event.nodeRun;
         fates[event.nodeId] = event.nodeRun.skipReason ?? event.status;

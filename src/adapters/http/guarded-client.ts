@@ -55,5 +55,5 @@ export function createHttpClient({ allowHosts, limits }: HttpClientOptions): Htt
     await pool?.close();
   }
 
-  return { request, close };
+  return { request, fetch: () => Promise.reject(new Error("Not built yet.")), close };
 }

@@ -26,7 +26,9 @@ export class SealedSurroundings implements Surroundings {
     const reject = async (): Promise<never> => refuse();
     this.services = {
       limits,
-      http: { request: reject },
+      http: { request: reject, fetch: reject },
+      modelsOf: () => ({ chat: reject, embed: reject }),
+      knowledgeOf: () => ({ search: reject }),
       filesOf: () => ({ read: (file) => files.read(file), write: reject }),
       get rateLimiter(): never {
         return refuse();

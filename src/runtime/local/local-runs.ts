@@ -7,6 +7,8 @@ import type { SecretValues } from "../../engine/task-view.js";
 import { checkInput } from "../../graph/check-input.js";
 import type { Files } from "../../graph/files.js";
 import type { HttpClient } from "../../graph/http-client.js";
+import type { Knowledge } from "../../graph/knowledge.js";
+import type { Models } from "../../graph/models.js";
 import type { Plan } from "../../graph/plan.js";
 import type { AwaitedEvent, Question, Wait } from "../../graph/wait.js";
 import type { Parent } from "../../store/executions.js";
@@ -32,6 +34,8 @@ export interface LocalOptions {
   limits: Limits;
   http: HttpClient;
   files: Files;
+  models: Models;
+  knowledge: Knowledge;
   /** The workflow that a `subworkflow` node names. Throws a `StepgraphError` if there is none. */
   findWorkflow(name: string): Promise<LocalWorkflow>;
   /** Gets an answer or an event's payload. The signal aborts once it is no longer wanted. */
@@ -96,11 +100,13 @@ export class LocalRuns {
   private readonly services: NodeServices;
 
   constructor(private readonly options: LocalOptions) {
-    const { limits, http, files } = options;
+    const { limits, http, files, models, knowledge } = options;
     this.services = {
       limits,
       http,
       filesOf: () => files,
+      modelsOf: () => models,
+      knowledgeOf: () => knowledge,
       rateLimiter: new RateLimiter(memorySlots()),
       outside: {
         startChild: async (request, cancellation) => {

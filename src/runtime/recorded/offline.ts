@@ -30,7 +30,9 @@ export async function offlineSurroundings(
     masker: undefined,
     services: {
       limits,
-      http: { request: refuse },
+      http: { request: refuse, fetch: refuse },
+      modelsOf: () => ({ chat: refuse, embed: refuse }),
+      knowledgeOf: () => ({ search: refuse }),
       filesOf: () => files,
       rateLimiter: new RateLimiter(memorySlots()),
       outside: { startChild: refuse, mayHaveCome: () => false, lookUp: refuse, abandon: () => {} },

@@ -6,7 +6,9 @@ import type { Rounds } from "../../graph/container.js";
 import { listNames, quote } from "../../graph/diagnostic.js";
 import type { Files } from "../../graph/files.js";
 import type { HttpClient } from "../../graph/http-client.js";
-import type { NodeContext, NodeReads } from "../../graph/node-type.js";
+import type { Knowledge } from "../../graph/knowledge.js";
+import type { Models, ModelUsage } from "../../graph/models.js";
+import type { Closable, NodeContext, NodeReads } from "../../graph/node-type.js";
 import type { Wait } from "../../graph/wait.js";
 import { type Json, type JsonObject, setOwn } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
@@ -66,6 +68,25 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
         return untilAvailable(this.cancellation, () => files.write(masked, details));
       },
     };
+  }
+
+  get models(): Models {
+    return this.surroundings.services.modelsOf(this.tenant);
+  }
+
+  get knowledge(): Knowledge {
+    const knowledge = this.surroundings.services.knowledgeOf(this.tenant);
+    return { search: (query, signal) => untilAvailable(this.cancellation, () => knowledge.search(query, signal)) };
+  }
+
+  update(name: string, change: (current: Json | undefined) => Json): void {
+    this.assign(name, change(this.state.variables[name]));
+  }
+  stream(_text: string): void {}
+  restartStream(): void {}
+  noteUsage(_usage: ModelUsage): void {}
+  share<Thing extends Closable>(_key: string, open: () => Promise<Thing>): Promise<Thing> {
+    return open();
   }
 
   get limits(): Limits {

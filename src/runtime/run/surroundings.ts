@@ -5,6 +5,8 @@ import type { SecretValues } from "../../engine/task-view.js";
 import { StepgraphError } from "../../errors/stepgraph-error.js";
 import type { Files } from "../../graph/files.js";
 import type { Cancellation, HttpClient } from "../../graph/http-client.js";
+import type { Knowledge } from "../../graph/knowledge.js";
+import type { Models } from "../../graph/models.js";
 import type { Wait } from "../../graph/wait.js";
 import { isTransient } from "../../store/drivers/errors.js";
 import type { Parent } from "../../store/executions.js";
@@ -43,6 +45,8 @@ export interface NodeServices {
   limits: Limits;
   http: HttpClient;
   filesOf(tenant: string): Files;
+  modelsOf(tenant: string): Models;
+  knowledgeOf(tenant: string): Knowledge;
   rateLimiter: RateLimiter;
   outside: Outside;
 }
