@@ -3,6 +3,7 @@ import { afterAll, afterEach, beforeAll, beforeEach, expect, vi } from "vitest";
 import { type ClientOptions, WebSocket } from "ws";
 import type { NodeType } from "../../src/graph/node-type.js";
 import { registryWith } from "../../src/nodes/custom.js";
+import type { DefaultProvider } from "../../src/runtime/models/model-service.js";
 import { createRuntime } from "../../src/runtime/runtime.js";
 import { createHandler } from "../../src/server/handler.js";
 import { listen } from "../../src/server/listen.js";
@@ -92,6 +93,7 @@ interface ServerOptions {
   corsOrigins?: string[];
   nodeTypes?: NodeType[];
   port?: number;
+  defaultProvider?: DefaultProvider;
 }
 
 function clientOf(origin: string) {
@@ -143,7 +145,8 @@ function clientOf(origin: string) {
   return { origin, post, openStream, connect, send, ask, mutate, create, run, launch };
 }
 
-async function startServer(database: Database, { limits, corsOrigins = [], nodeTypes, port = 0 }: ServerOptions) {
+async function startServer(database: Database, options: ServerOptions) {
+  const { limits, corsOrigins = [], nodeTypes, port = 0, defaultProvider } = options;
   const tap = new DatabaseTap(database);
   const logged: string[] = [];
   const note = (fields: object, message: string) => void logged.push(`${message} ${JSON.stringify(fields)}`);
@@ -153,6 +156,7 @@ async function startServer(database: Database, { limits, corsOrigins = [], nodeT
     registry: registryWith(nodeTypes),
     secretKey: "k".repeat(32),
     allowHosts: ["127.0.0.1"],
+    defaultProvider,
     limits: { ...DEFAULT_LIMITS, ...limits },
     log,
   });

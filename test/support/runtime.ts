@@ -2,6 +2,7 @@ import { afterAll, afterEach, beforeAll, beforeEach, expect, vi } from "vitest";
 import type { NodeType } from "../../src/graph/node-type.js";
 import { registryWith } from "../../src/nodes/custom.js";
 import type { ExecutionEvent } from "../../src/runtime/history/events.js";
+import type { DefaultProvider } from "../../src/runtime/models/model-service.js";
 import { createRuntime, DEFAULT_TENANT, type Runtime } from "../../src/runtime/runtime.js";
 import type { StartRequest } from "../../src/runtime/services/executions.js";
 import type { Role } from "../../src/runtime/work/defaults.js";
@@ -53,6 +54,7 @@ interface OpenOptions {
   nodeTypes?: NodeType[];
   limits?: Partial<Limits>;
   secretKey?: string;
+  defaultProvider?: DefaultProvider;
   role?: Role;
   maxExecutions?: number;
   /** Makes it one of several instances, which needs PostgreSQL. Without this it takes over all that others have left. */
@@ -135,6 +137,7 @@ export function useRuntimes() {
         secretKey,
         role,
         maxExecutions,
+        defaultProvider: options.defaultProvider,
         cluster: takeoverMs === undefined ? undefined : { directUrl: url, redisUrl, takeoverMs },
         allowHosts: ["127.0.0.1"],
         limits: { ...DEFAULT_LIMITS, ...limits },

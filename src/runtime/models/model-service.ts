@@ -4,6 +4,7 @@ import type { Models } from "../../graph/models.js";
 import type { Database } from "../../store/database.js";
 import type { Limits } from "../../values/limits.js";
 import type { Secrets } from "../services/secrets.js";
+import { Providers } from "./providers.js";
 
 /** The operator's OpenAI-compatible server. */
 export interface DefaultProvider {
@@ -25,7 +26,7 @@ export interface ModelService {
   close(): Promise<void>;
 }
 
-export function createModelService(_parts: ModelServiceParts): ModelService {
-  const unbuilt = (): Promise<never> => Promise.reject(new Error("Not built yet."));
-  return { of: () => ({ chat: unbuilt, embed: unbuilt }), close: async () => {} };
+export function createModelService(parts: ModelServiceParts): ModelService {
+  const providers = new Providers({ ...parts, find: async () => undefined });
+  return { of: (tenant) => providers.modelsOf(tenant), close: () => providers.close() };
 }
