@@ -11,13 +11,17 @@ const TRANSFER_HEADERS = new Set(["content-length", "transfer-encoding", "keep-a
 /** Sends one request and gathers its reply as it came: no redirect is followed, and nothing is decoded. */
 export function exchange(pool: ConnectionPool, limits: Limits, request: HttpRequest): Promise<HttpReply> {
   return new Promise((resolve, reject) => {
-    const { url, method, headers, body, signal } = request;
+    const { url, signal } = request;
     signal.throwIfAborted();
     const connection = pool.take(url);
     const handler = new ReplyHandler(pool, connection, limits, request, resolve, reject);
     signal.addEventListener("abort", handler);
-    connection.client.dispatch({ path: url.pathname + url.search, method, headers: toSend(headers), body }, handler);
+    connection.client.dispatch(toDispatch(request), handler);
   });
+}
+
+export function toDispatch({ url, method, headers, body }: HttpRequest): Dispatcher.DispatchOptions {
+  return { path: url.pathname + url.search, method, headers: toSend(headers), body };
 }
 
 /** Names and values in turn, which is the form that undici reads fastest. */

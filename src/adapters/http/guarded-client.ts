@@ -5,6 +5,8 @@ import type { ConnectionPool } from "./connection-pool.js";
 import { decodeContent } from "./content-encoding.js";
 import { exchange } from "./exchange.js";
 import { requestFailure } from "./failures.js";
+import { createFetch } from "./fetch.js";
+import { openExchange } from "./open-exchange.js";
 import { followRedirect } from "./redirects.js";
 
 export interface HttpClientOptions {
@@ -34,7 +36,7 @@ export function createHttpClient({ allowHosts, limits }: HttpClientOptions): Htt
     let current = first;
     try {
       for (let followed = 0; ; followed++) {
-        if (closed) throw new Error("the HTTP client was closed");
+        checkOpen();
         const reply = await exchange(connections, limits, current);
         const next = followRedirect(current, reply, followed);
         if (next === undefined) {
@@ -50,10 +52,20 @@ export function createHttpClient({ allowHosts, limits }: HttpClientOptions): Htt
     }
   }
 
+  const fetch = createFetch(limits, async (sent) => {
+    const connections = pool ?? (await loadPool());
+    checkOpen();
+    return openExchange(connections, sent);
+  });
+
+  function checkOpen(): void {
+    if (closed) throw new Error("the HTTP client was closed");
+  }
+
   async function close(): Promise<void> {
     closed = true;
     await pool?.close();
   }
 
-  return { request, fetch: () => Promise.reject(new Error("Not built yet.")), close };
+  return { request, fetch, close };
 }

@@ -31,14 +31,20 @@ export function isHttpUrl(url: URL): boolean {
   return url.protocol === "http:" || url.protocol === "https:";
 }
 
+export type ReplyHead = Pick<HttpReply, "status" | "headers">;
+
+export function isRedirect({ status, headers }: ReplyHead): boolean {
+  return REDIRECT_STATUSES.has(status) && headers.location !== undefined;
+}
+
 /** The request that a reply redirects to, by the Fetch standard's rules, or nothing when the reply is final. */
-export function followRedirect(request: HttpRequest, reply: HttpReply, followed: number): HttpRequest | undefined {
-  if (!REDIRECT_STATUSES.has(reply.status) || reply.headers.location === undefined) return undefined;
+export function followRedirect(request: HttpRequest, reply: ReplyHead, followed: number): HttpRequest | undefined {
+  if (!isRedirect(reply)) return undefined;
   if (followed === MAX_REDIRECTS) {
     throw new NodeError("http.redirect", `it was redirected more than ${MAX_REDIRECTS} times.`);
   }
 
-  const url = resolveLocation(reply.headers.location, request.url);
+  const url = resolveLocation(reply.headers.location ?? "", request.url);
   const sameOrigin = url.origin === request.url.origin;
   const asGet = becomesGet(request.method, reply.status);
   const kept = Object.entries(request.headers).filter(
