@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { NodeType } from "../graph/node-type.js";
+import type { HostTool } from "../nodes/ai/tool-definition.js";
 import { registryWith } from "../nodes/custom.js";
 import type { Log } from "../runtime/log.js";
 import { DEFAULT_TENANT } from "../runtime/runtime.js";
@@ -26,6 +27,8 @@ import { type WorkflowCalls, workflowCalls } from "./workflows.js";
 export interface StepgraphOptions extends GivenSettings {
   /** Node types of your own, made with `defineNode`. */
   nodes?: readonly NodeType[];
+  /** Tools of your own, made with `defineTool`, for `tool` nodes and agents. */
+  tools?: readonly HostTool[];
   /** A pino logger fits. By default, warnings and errors go to the console. */
   log?: Log;
 }
@@ -78,15 +81,16 @@ const optionsSchema = z.strictObject({
   graceMs: z.number().optional(),
   limits: z.partialRecord(z.enum(limitNames), z.number().optional()).optional(),
   nodes: z.array(z.custom<NodeType>()).optional(),
+  tools: z.array(z.custom<HostTool>()).optional(),
   log: z.custom<Log>(isLog, "it needs the methods info, warn and error").optional(),
 });
 
 const closeOptions = z.strictObject({ graceMs: z.int32().min(0).optional() });
 
 export async function openStepgraph(options: StepgraphOptions): Promise<Stepgraph> {
-  const { nodes, log = CONSOLE_LOG, ...given } = checked(optionsSchema, options);
+  const { nodes, tools, log = CONSOLE_LOG, ...given } = checked(optionsSchema, options);
   const settings = checkSettings(given, (name) => `options.${name in DEFAULT_LIMITS ? "limits." : ""}${name}`);
-  const instance = await openInstance({ settings, registry: registryWith(nodes), log });
+  const instance = await openInstance({ settings, registry: registryWith(nodes, tools), log });
   const access = new Access(instance.runtime);
   try {
     await access.call((runtime) => runtime.recover());

@@ -5,6 +5,8 @@ import { createRegistry, type NodeRegistry } from "../graph/node-registry.js";
 import type { NodeContext, NodePorts, NodeReads, NodeType } from "../graph/node-type.js";
 import type { Wait } from "../graph/wait.js";
 import { isObject, type Json, type JsonObject, toText } from "../values/json.js";
+import { toolNode, toolNodeWith } from "./ai/tool.js";
+import type { HostTool } from "./ai/tool-definition.js";
 import { BUILT_IN_NODES } from "./built-in.js";
 
 /** Bounds a user's node that states no timeout, so that a promise which never settles can't hold a run for ever. */
@@ -199,7 +201,8 @@ function adopt(type: NodeType): NodeType {
   };
 }
 
-/** The built-in node types, and a user's own. */
-export function registryWith(custom: readonly NodeType[] = []): NodeRegistry {
-  return createRegistry([...BUILT_IN_NODES, ...custom.map(adopt)]);
+/** The built-in node types, and a user's own. The host's tools travel in the type `tool`. */
+export function registryWith(custom: readonly NodeType[] = [], tools: readonly HostTool[] = []): NodeRegistry {
+  const builtIn = BUILT_IN_NODES.map((type) => (type === toolNode && tools.length > 0 ? toolNodeWith(tools) : type));
+  return createRegistry([...builtIn, ...custom.map(adopt)]);
 }

@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { defineNode } from "../../graph/node-type.js";
+import { defineNode, type NodeType } from "../../graph/node-type.js";
+import type { HostTool } from "./tool-definition.js";
 
 export const toolNode = defineNode({
   name: "tool",
@@ -7,3 +8,7 @@ export const toolNode = defineNode({
   config: z.strictObject({}),
   run: () => null,
 });
+
+export function toolNodeWith(_tools: readonly HostTool[]): NodeType {
+  return toolNode;
+}
