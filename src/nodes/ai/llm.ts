@@ -1,9 +1,29 @@
-import { z } from "zod";
 import { defineNode } from "../../graph/node-type.js";
+import { chatConfig, checkChat, MODEL_TIMEOUT_MS, remembers } from "./chat-config.js";
+import { takeTurn } from "./turn.js";
 
 export const llmNode = defineNode({
   name: "llm",
-  description: "Not built yet.",
-  config: z.strictObject({}),
-  run: () => null,
+  description:
+    "Asks a language model, and streams its `text`. With a `schema`, `object` is the answer as checked JSON.",
+  config: chatConfig,
+  sideEffects: true,
+  timeoutMs: MODEL_TIMEOUT_MS,
+  ports: () => ({
+    type: "object",
+    fields: [
+      { name: "text", type: "string" },
+      { name: "object", type: "any" },
+      { name: "reasoning", type: "string" },
+      { name: "finishReason", type: "string" },
+      { name: "model", type: "string" },
+      { name: "usage", type: "object" },
+    ],
+  }),
+  remembers,
+  check: checkChat,
+  async run(context) {
+    const { text, object, reasoning, finishReason, model, usage } = await takeTurn(context, context.config);
+    return { text, object, reasoning, finishReason, model, usage };
+  },
 });

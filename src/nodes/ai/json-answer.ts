@@ -1,0 +1,104 @@
+import { NodeError } from "../../errors/node-error.js";
+import type { ChatReply } from "../../graph/models.js";
+import type { Json, JsonObject } from "../../values/json.js";
+import { parseJson } from "../../values/parse-json.js";
+import type { SchemaCheck } from "./json-schema.js";
+
+const MAX_CANDIDATES = 50;
+
+/** Said in every request, since a server may ignore a schema, or only promise some JSON. */
+export function askForJson(schema: JsonObject): string {
+  return `Answer with JSON alone, which fits this JSON Schema:\n${JSON.stringify(schema)}`;
+}
+
+export function refuseAnswer(code: string, message: string, reply: ChatReply, problems?: string[]): NodeError {
+  // The same request would meet the same limit or filter.
+  const retryable = code !== "model.truncated" && code !== "model.content_filter";
+  return new NodeError(code, message, {
+    retryable,
+    details: { text: reply.message.content, ...(problems && { problems }) },
+  });
+}
+
+export function cutShort(reply: ChatReply): NodeError {
+  return refuseAnswer("model.truncated", "The answer was cut off at the token limit. Raise config.maxTokens.", reply);
+}
+
+export function misfit(reply: ChatReply, problems: string[]): NodeError {
+  return refuseAnswer("model.schema_mismatch", `The answer doesn't fit: ${problems.join("; ")}.`, reply, problems);
+}
+
+/** The JSON in an answer that passes the check. */
+export function readJsonAnswer(reply: ChatReply, check: SchemaCheck): Json {
+  if (reply.finishReason === "length") throw cutShort(reply);
+  let firstProblems: string[] | undefined;
+  for (const text of candidatesIn(reply.message.content)) {
+    const value = tryParse(text);
+    if (value === undefined) continue;
+    // Checked while a large integer is still a number, and given with all its digits.
+    const problems = check(JSON.parse(text));
+    if (problems.length === 0) return value;
+    firstProblems ??= problems;
+  }
+  throw firstProblems
+    ? misfit(reply, firstProblems)
+    : refuseAnswer("model.no_json", "The answer holds no JSON.", reply);
+}
+
+function tryParse(text: string): Json | undefined {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function candidatesIn(whole: string): string[] {
+  if (tryParse(whole) !== undefined) return [whole];
+  const answer = withoutThinking(whole).trim();
+  const bare = answer.startsWith("```") ? answer.replace(/^```(json)?|```$/gi, "") : answer;
+  if (tryParse(bare) !== undefined) return [bare];
+  // What stands in a fence goes first: the sentence before it may hold a `[1]` or an example.
+  const spans = bracketedSpans(answer);
+  const isFenced = (start: number): boolean => /```\w*\s*$/.test(answer.slice(Math.max(0, start - 20), start));
+  const fenced = spans.filter(([start]) => isFenced(start));
+  return (fenced.length > 0 ? fenced : spans)
+    .map(([start, end]) => answer.slice(start, end))
+    .sort((one, other) => other.length - one.length)
+    .slice(0, MAX_CANDIDATES);
+}
+
+/** Some chat templates put the opening tag into the prompt, so only the closing one is in the answer. */
+function withoutThinking(text: string): string {
+  const isOpened = text.trimStart().startsWith("<think>");
+  // Inside a JSON string the tag can't end a line.
+  const closing = (isOpened ? /<\/think>/ : /<\/think>\r?\n/).exec(text);
+  if (closing) return text.slice(closing.index + closing[0].length);
+  return isOpened ? "" : text;
+}
+
+/** The outermost objects and lists. Nothing inside a broken one is offered, since a part is not the answer. */
+function bracketedSpans(text: string): [start: number, end: number][] {
+  const spans: [number, number][] = [];
+  const opening = /\{(?=\s*["'}\w])|\[(?=\s*(?:[-\d"[\]{]|true|false|null))/g;
+  for (let found = opening.exec(text); found !== null; found = opening.exec(text)) {
+    opening.lastIndex = endOfBrackets(text, found.index);
+    spans.push([found.index, opening.lastIndex]);
+  }
+  return spans;
+}
+
+function endOfBrackets(text: string, start: number): number {
+  let depth = 0;
+  let isInString = false;
+  for (let index = start; index < text.length; index++) {
+    const character = text[index];
+    if (character === '"') isInString = !isInString;
+    else if (isInString) index += character === "\\" ? 1 : 0;
+    // A fence ends a bracket that the sentence before it left open.
+    else if (character === "`") return index;
+    else if (character === "{" || character === "[") depth++;
+    else if ((character === "}" || character === "]") && --depth === 0) return index + 1;
+  }
+  return text.length;
+}
