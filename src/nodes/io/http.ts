@@ -1,9 +1,9 @@
+import { statusFailure } from "../../adapters/http/status.js";
 import { defineNode } from "../../graph/node-type.js";
 import { sendWithAuth } from "./http-auth.js";
 import { httpConfig } from "./http-config.js";
 import { readBody, storeBody } from "./http-reply.js";
 import { buildRequest, checkRequest, isUpload } from "./http-request.js";
-import { statusFailure } from "./http-status.js";
 import { loadBody } from "./http-upload.js";
 
 export const httpNode = defineNode({

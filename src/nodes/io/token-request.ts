@@ -1,11 +1,11 @@
 import { describeRequest } from "../../adapters/http/failures.js";
+import { statusFailure } from "../../adapters/http/status.js";
 import { NodeError } from "../../errors/node-error.js";
 import type { Cancellation, HttpClient, HttpReply, HttpRequest } from "../../graph/http-client.js";
 import { toNumber } from "../../values/convert.js";
 import { isObject, type JsonObject } from "../../values/json.js";
 import type { ClientCredentials } from "./http-auth-config.js";
 import { basicCredentials, parseUrl, USER_AGENT } from "./http-request.js";
-import { statusFailure } from "./http-status.js";
 
 export interface Grant {
   token: string;

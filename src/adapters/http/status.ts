@@ -1,14 +1,19 @@
 import { STATUS_CODES } from "node:http";
-import { describeRequest } from "../../adapters/http/failures.js";
 import { NodeError } from "../../errors/node-error.js";
-import type { HttpReply, HttpRequest } from "../../graph/http-client.js";
+import type { HttpRequest } from "../../graph/http-client.js";
 import type { Json } from "../../values/json.js";
+import { describeRequest } from "./failures.js";
+import type { ReplyHead } from "./redirects.js";
 
 const SECONDS = /^\d{1,9}(\.\d+)?$/;
 const WEEKDAY = /^(Mon|Tue|Wed|Thu|Fri|Sat|Sun)/;
 
 /** The failure for a status of 400 or above. Its details are the reply, as the node would have given it. */
-export function statusFailure(request: HttpRequest, { status, headers }: HttpReply, body: Json): NodeError {
+export function statusFailure(
+  request: Pick<HttpRequest, "method" | "url">,
+  { status, headers }: ReplyHead,
+  body: Json,
+): NodeError {
   const answer = `${status} ${STATUS_CODES[status] ?? ""}`.trim();
   return new NodeError("http.status", `${describeRequest(request)} answered ${answer}.`, {
     details: { status, headers, body },
