@@ -1,4 +1,5 @@
 import { StepgraphError } from "../errors/stepgraph-error.js";
+import { sharedThingsClosed } from "../runtime/run/shared.js";
 import { type DebugFlags, readBreakpoint, readDirections } from "./debug-flags.js";
 import { DebugTerminal } from "./debug-terminal.js";
 import { EXIT } from "./exit-code.js";
@@ -14,5 +15,7 @@ export async function debug(path: string, flags: DebugFlags): Promise<number> {
   const breakpoints = (flags.break ?? []).map((text) => readBreakpoint(file.plan, text));
   const { directions, runsStart } = await readDirections(file.plan, flags, file.settings.limits);
   const { workflow, input } = await prepareRun(file, runsStart);
-  return deliver(file, await new DebugTerminal(file, workflow).converse(input, directions, breakpoints));
+  const ended = await new DebugTerminal(file, workflow).converse(input, directions, breakpoints);
+  await sharedThingsClosed();
+  return deliver(file, ended);
 }

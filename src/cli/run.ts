@@ -1,4 +1,5 @@
 import { LocalRuns } from "../runtime/local/local-runs.js";
+import { sharedThingsClosed } from "../runtime/run/shared.js";
 import { EXIT } from "./exit-code.js";
 import { LineReader } from "./line-reader.js";
 import { connectTerminal, deliver, openFile, prepareRun, type RunFlags } from "./run-setup.js";
@@ -22,7 +23,7 @@ export async function run(path: string, flags: RunFlags): Promise<number> {
   });
   watchSignals().addEventListener("abort", () => stopping.abort(null));
   const ended = await new LocalRuns(options).run(workflow, input, { signal: stopping.signal });
-  await interviewer.settled();
+  await Promise.all([interviewer.settled(), sharedThingsClosed()]);
   const { reason } = stopping.signal;
   progress.end(ended, reason ? `error: ${reason}` : undefined);
   return deliver(file, ended);

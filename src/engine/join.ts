@@ -3,7 +3,7 @@ import type { Finished, SkipReason } from "./records.js";
 import { type Scope, Signal } from "./scope.js";
 
 /** The fate of a node none of whose incoming edges is WAITING: `active` to run it, else the cause of its skip. */
-export function decide(scope: Scope, node: PlanNode): Signal {
+export function decide(scope: Pick<Scope, "signals" | "halted">, node: PlanNode): Signal {
   let canStart = false;
   let started = false;
   let worst: Signal = Signal.active;

@@ -1,5 +1,6 @@
 import type { Rounds } from "../graph/container.js";
 import type { Json } from "../values/json.js";
+import type { ModelTotal } from "./usage.js";
 
 // An execution is the list of these records. `Value` is JSON in the engine, and a packed value in the store.
 // Times are milliseconds since 1970, to the microsecond.
@@ -171,6 +172,23 @@ export interface RoundEnded<Value = Json> extends Address {
   fatal: true | undefined;
 }
 
+/** A piece of a node's text. A reply may have some before it is decided, so this is no record of a node run. */
+export interface Delta {
+  kind: "delta";
+  at: number;
+  of: Address;
+  /** The pieces of a higher one replace the text so far. */
+  attempt: number;
+  text: string;
+}
+
+/** A model was called. It holds the execution's totals, so that only the last such record is ever needed. */
+export interface Used {
+  kind: "used";
+  at: number;
+  totals: ModelTotal[];
+}
+
 /** The back-off, or the wait for a rate limit, is over. */
 export interface Woke extends RunRecord {
   kind: "woke";
@@ -283,6 +301,8 @@ export type JournalRecord<Value = Json> =
   | Slept<Value>
   | BackedOff
   | Woke
+  | Delta
+  | Used
   | Finished<Value>
   | Aborted
   | Paused
@@ -296,7 +316,14 @@ export type JournalRecord<Value = Json> =
 
 /** Clients see these records as events, and only these have a `seq`. */
 export function isEvent({ kind }: JournalRecord<unknown>): boolean {
-  return kind === "finished" || kind === "began" || kind === "started" || kind === "ended" || kind === "asked";
+  return (
+    kind === "finished" ||
+    kind === "began" ||
+    kind === "delta" ||
+    kind === "started" ||
+    kind === "ended" ||
+    kind === "asked"
+  );
 }
 
 const VALUE_FIELDS: Partial<Record<JournalRecord["kind"], string[]>> = {

@@ -126,6 +126,8 @@ export class Scope {
   halted = false;
   /** The first failure that nothing handled. */
   failure: ExecutionFailure | undefined;
+  /** By node slot: the text so far of the unfinished nodes that stream. */
+  streamed: Record<number, { attempt: number; text: string } | undefined> | undefined;
 
   constructor(
     readonly body: Body,

@@ -31,6 +31,7 @@ export class Session {
 
   /** `before` is the state just before the record. */
   see(record: JournalRecord, before: ExecutionState): void {
+    if (record.kind === "delta" || record.kind === "used") return;
     if (this.decided.length > 0) this.decided = [];
     switch (record.kind) {
       case "stepped":

@@ -10,7 +10,7 @@ import { type ExecutionIdentity, ExecutionState } from "./state.js";
 // A snapshot only saves folding a long journal from its beginning. One of another format is ignored, never migrated.
 
 /** Raise it with any change to the fields of a state, scope, task or loop. */
-export const SNAPSHOT_FORMAT = 2;
+export const SNAPSHOT_FORMAT = 3;
 
 const TASK_WEIGHT = 100;
 
@@ -21,7 +21,7 @@ interface TaskSnapshot extends Omit<Task, "scope" | "node" | "loop"> {
   loop: LoopSnapshot | undefined;
 }
 
-interface ScopeSnapshot extends Pick<Scope, "arrived" | "signals" | "remaining" | "halted" | "failure"> {
+interface ScopeSnapshot extends Pick<Scope, "arrived" | "signals" | "remaining" | "halted" | "failure" | "streamed"> {
   /** The place of its container's scope in the list, the container's slot there, its own index, and its `$state`. */
   round: [outer: number, slot: number, index: number, state: Json] | undefined;
   tasks: TaskSnapshot[];
@@ -41,6 +41,7 @@ interface Snapshot
     | "directions"
     | "reached"
     | "basis"
+    | "usage"
   > {
   session: Omit<Session, "decided" | "shownAsLive" | "see" | "holds"> | undefined;
   /** Outer ones first. */
@@ -58,13 +59,23 @@ function saveTask({ scope: _scope, node, loop, ...fields }: Task): TaskSnapshot 
 export function takeSnapshot(state: ExecutionState): Json {
   const scopes = scopesWithin(state.root);
   const places = new Map(scopes.map((scope, place) => [scope, place]));
-  const saveScope = ({ round, arrived, signals, remaining, halted, failure, tasks }: Scope): ScopeSnapshot => ({
+  const saveScope = ({
+    round,
+    arrived,
+    signals,
+    remaining,
+    halted,
+    failure,
+    streamed,
+    tasks,
+  }: Scope): ScopeSnapshot => ({
     round: round && [places.get(round.loop.task.scope) as number, round.loop.task.node.slot, round.index, round.state],
     arrived: [...arrived],
     signals: [...signals],
     remaining,
     halted,
     failure,
+    streamed: streamed && { ...streamed },
     tasks: tasks.flatMap((task) => (task ? [saveTask(task)] : [])),
   });
   const { input, trigger, variables, position, seq, last, runningMs, hasChildren, directions, reached, basis } = state;
@@ -81,6 +92,7 @@ export function takeSnapshot(state: ExecutionState): Json {
     directions,
     reached,
     basis,
+    usage: state.usage,
     session: state.session && (session as Snapshot["session"]),
     scopes: scopes.map(saveScope),
   };
@@ -103,9 +115,15 @@ export function restoreSnapshot(plan: Plan, identity: ExecutionIdentity, saved: 
   state.direct(directions);
   if (state.session) Object.assign(state.session, session);
   const scopes: Scope[] = [];
-  for (const { round, tasks, arrived, signals, ...rest } of savedScopes) {
+  for (const { round, tasks, arrived, signals, streamed, ...rest } of savedScopes) {
     const scope = round ? addRound(scopes[round[0]]?.tasks[round[1]]?.loop as Loop, round[2], round[3]) : state.root;
-    scopes.push(Object.assign(scope, rest, { arrived: [...arrived], signals: [...signals] }));
+    scopes.push(
+      Object.assign(scope, rest, {
+        arrived: [...arrived],
+        signals: [...signals],
+        streamed: streamed && { ...streamed },
+      }),
+    );
     for (const task of tasks) restoreTask(state, scope, task);
   }
   // In their old order, which decides who gets a slot.

@@ -14,6 +14,7 @@ import {
   type BackedOff,
   type Basis,
   type Began,
+  type Delta,
   type Ended,
   type ExecutionMode,
   type ExecutionStatus,
@@ -29,6 +30,7 @@ import {
 import { type Route, routeOf } from "./route.js";
 import { type Loop, Scope, type Task } from "./scope.js";
 import { Session } from "./session.js";
+import type { ModelTotal } from "./usage.js";
 
 export interface ExecutionIdentity {
   id: string;
@@ -36,6 +38,8 @@ export interface ExecutionIdentity {
   version: number;
   mode: ExecutionMode;
 }
+
+const NO_CALLS: readonly ModelTotal[] = [];
 
 /** The fold of a journal. It changes only in `apply`, whether the record is new or read back. */
 export class ExecutionState {
@@ -58,6 +62,7 @@ export class ExecutionState {
   runningMs = 0;
   /** Whether it may have started a child. A stop or a crash can come before the record that names one. */
   hasChildren = false;
+  usage: readonly ModelTotal[] = NO_CALLS;
   directions: Directions = NO_DIRECTIONS;
   /** Which nodes take part, where not all do. */
   route: Route | undefined;
@@ -109,14 +114,18 @@ export class ExecutionState {
 
   taskAt({ node: index, iteration }: Address): Task {
     const node = this.plan.nodes[index] as PlanNode;
+    const task = this.scopeOf(node, iteration)?.tasks[node.slot];
+    if (task === undefined) throw new Error(`The journal names node ${index} before it was decided.`);
+    return task;
+  }
+
+  private scopeOf(node: PlanNode, iteration: Iteration): Scope | undefined {
     let scope: Scope | undefined = this.root;
     let depth = 0;
     for (const container of node.containers) {
       scope = scope?.tasks[container.slot]?.loop?.open.get(isLoop(container) ? (iteration[depth++] as number) : 0);
     }
-    const task = scope?.tasks[node.slot];
-    if (task === undefined) throw new Error(`The journal names node ${index} before it was decided.`);
-    return task;
+    return scope;
   }
 
   private change(record: JournalRecord): void {
@@ -127,6 +136,12 @@ export class ExecutionState {
         break;
       case "began":
         this.begin(record);
+        break;
+      case "delta":
+        this.extendText(record);
+        break;
+      case "used":
+        this.usage = record.totals;
         break;
       case "roundEnded":
         flow.endRound(this.taskAt(record).loop as Loop, record);
@@ -231,6 +246,14 @@ export class ExecutionState {
     this.agenda.move(task, "running");
   }
 
+  private extendText({ of, attempt, text }: Delta): void {
+    const node = this.plan.nodes[of.node] as PlanNode;
+    const scope = this.scopeOf(node, of.iteration) as Scope;
+    scope.streamed ??= {};
+    const before = scope.streamed[node.slot];
+    scope.streamed[node.slot] = { attempt, text: before?.attempt === attempt ? before.text + text : text };
+  }
+
   private suspend(record: Slept | BackedOff | Throttled | Awaited): void {
     const task = this.taskAt(record);
     // It may be waiting already: a child that fails, or a question that expires, can lead to a back-off.
@@ -257,6 +280,7 @@ export class ExecutionState {
     task.result = undefined;
     task.wait = undefined;
     task.loop = undefined;
+    delete task.scope.streamed?.[task.node.slot];
   }
 
   private reach({ iteration, output }: Finished): void {

@@ -150,7 +150,7 @@ export class TaskView implements ExpressionScope {
     return this.carriedBy(edge, this.task.scope.tasks[edge.source.slot]?.output ?? null);
   }
 
-  private carriedBy(edge: PlanEdge, output: Json): Json {
+  protected carriedBy(edge: PlanEdge, output: Json): Json {
     if (edge.carries === "trigger") return this.state.trigger;
     if (edge.carries !== "field" || output === null) return output;
     const value = isObject(output) ? getOwn(output, edge.sourceHandle) : undefined;

@@ -11,6 +11,9 @@ export interface Insertion {
   source: string;
   evaluate: Evaluator;
   isSecret: boolean;
+  /** It only picks a value: names and their keys, joined by `??` or `||`. */
+  isPlain: boolean;
+  references: Reference[];
   after: string;
 }
 
@@ -33,7 +36,8 @@ export function parseText(text: string): ParsedText {
   let open = text.indexOf("{{");
   const head = open < 0 ? text : text.slice(0, open);
   while (open >= 0) {
-    const insertion = parseInsertion(text.slice(open), references);
+    const insertion = parseInsertion(text.slice(open));
+    references.push(...insertion.references);
     const end = open + insertion.source.length;
     open = text.indexOf("{{", end);
     insertion.after = open < 0 ? text.slice(end) : text.slice(end, open);
@@ -49,14 +53,19 @@ export function parseBare(text: string): ParsedText {
     const { node, end } = readExpression(text);
     if (end < text.length) throw unexpected(text, end, "the end of the condition");
     const evaluate = compileExpression(node, text, references);
-    return { head: "", insertions: [{ source: text, evaluate, isSecret: false, after: "" }], references };
+    return {
+      head: "",
+      insertions: [{ source: text, evaluate, isSecret: false, isPlain: false, references, after: "" }],
+      references,
+    };
   } catch (error) {
     throw explain(error, text);
   }
 }
 
 /** `text` begins with the opening braces, and runs to the end of the template. */
-function parseInsertion(text: string, references: Reference[]): Insertion {
+function parseInsertion(text: string): Insertion {
+  const references: Reference[] = [];
   let source: string | undefined;
   try {
     const inner = text.slice(2);
@@ -65,14 +74,23 @@ function parseInsertion(text: string, references: Reference[]): Insertion {
     source = text.slice(0, end + 4);
     const secret = secretName(node);
     if (secret === undefined) {
-      return { source, evaluate: compileExpression(node, inner, references), isSecret: false, after: "" };
+      const evaluate = compileExpression(node, inner, references);
+      return { source, evaluate, isSecret: false, isPlain: isPlain(node), references, after: "" };
     }
     references.push({ kind: "secret", name: secret });
-    return { source, evaluate: (scope) => scope.secret(secret), isSecret: true, after: "" };
+    return { source, evaluate: (scope) => scope.secret(secret), isSecret: true, isPlain: false, references, after: "" };
   } catch (error) {
     const close = text.indexOf("}}");
     throw explain(error, source ?? (close < 0 ? text : text.slice(0, close + 2)));
   }
+}
+
+function isPlain(node: AnyNode): boolean {
+  if (node.type === "ChainExpression") return isPlain(node.expression);
+  if (node.type === "LogicalExpression") return node.operator !== "&&" && isPlain(node.left) && isPlain(node.right);
+  if (node.type === "MemberExpression")
+    return staticKey(node.property, node.computed) !== undefined && isPlain(node.object);
+  return node.type === "Identifier" || node.type === "Literal";
 }
 
 function secretName(node: AnyNode): string | undefined {

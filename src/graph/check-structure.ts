@@ -49,7 +49,7 @@ const MAX_BRANCHES_COMPARED = 32;
 function checkJoins(order: PlanNode[], diagnostics: Diagnostics): void {
   const questions: (AncestorQuestion & { joining: PlanNode })[] = [];
   for (const joining of order) {
-    if (!joining.sideEffects || joining.written.join !== undefined) continue;
+    if (!(joining.type.sideEffects || joining.type.isReply) || joining.written.join !== undefined) continue;
     const branches = new Set(joining.incoming.map((edge) => edge.source).filter((source) => source.branches));
     const starters = new Set(joining.incoming.filter((edge) => edge.starts).map((edge) => edge.source));
     for (const ancestor of [...branches].slice(0, MAX_BRANCHES_COMPARED)) {
@@ -61,11 +61,16 @@ function checkJoins(order: PlanNode[], diagnostics: Diagnostics): void {
   for (const { ancestor, node, joining } of findUnrelated(order, questions, inheritNeeded)) {
     if (reported.has(joining)) continue;
     reported.add(joining);
+    const { isReply } = joining.type;
     const message =
-      `Node ${quote(joining.id)} has side effects and is wired to a branch of ${quote(ancestor.id)}, but the edge ` +
+      `Node ${quote(joining.id)} ${isReply ? "speaks" : "has side effects"} and is wired to a branch of ${quote(ancestor.id)}, but the edge ` +
       `from ${quote(node.id)} would start it whichever branch is taken. Give it "join": "all" if it needs both, ` +
       'or "join": "any" if either is enough.';
-    diagnostics.error("node.ambiguous_join", { nodeIds: [joining.id], field: "join" }, message);
+    diagnostics[isReply ? "warning" : "error"](
+      "node.ambiguous_join",
+      { nodeIds: [joining.id], field: "join" },
+      message,
+    );
   }
 }
 

@@ -7,6 +7,13 @@ import { type Body, ERROR_PORT, OUTPUT_PORT, type PlanNode, type Port, TIMEOUT_P
 
 const NO_READS: NodeReads = {};
 
+function readsOf(type: NodeType, { config }: DocumentNode): NodeReads {
+  const reads = type.reads?.(config) ?? NO_READS;
+  const memories = type.remembers?.(config);
+  if (!memories?.length || reads.variables === true) return reads;
+  return { ...reads, variables: [...(reads.variables ?? []), ...memories] };
+}
+
 function outputPortsOf(node: DocumentNode, ports: NodePorts): Port[] {
   const port = (name: string, dataType: Port["dataType"]): Port => ({ name, dataType, required: false });
   const whole = node.outputs ? "object" : (ports.type ?? "any");
@@ -90,7 +97,7 @@ export function compileNodes(
       body: type.container && emptyBody(),
       type,
       sideEffects: type.sideEffects ?? false,
-      reads: type.reads?.(node.config) ?? NO_READS,
+      reads: readsOf(type, node),
       branches: ports.branches,
       expires: ports.expires ?? false,
       inputPorts: inputPorts.get(type) ?? [],
@@ -102,6 +109,8 @@ export function compileNodes(
       retryWhen: undefined,
       laterReferences: [],
       fallback: undefined,
+      outline: undefined,
+      part: undefined,
     });
   }
   return nodes;

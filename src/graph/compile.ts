@@ -7,13 +7,14 @@ import { emptyBody, placeEdges, placeNodes } from "./compile-bodies.js";
 import { compileConfig } from "./compile-config.js";
 import { compileEdges } from "./compile-edges.js";
 import { compileNodes } from "./compile-nodes.js";
+import { compileStreams } from "./compile-streams.js";
 import { type Diagnostic, Diagnostics, hasErrors, quote } from "./diagnostic.js";
 import type { WorkflowDocument } from "./document.js";
 import { compileCondition } from "./edge-condition.js";
 import { fieldsSchema } from "./fields.js";
 import type { NodeRegistry } from "./node-registry.js";
 import { topologicalOrder } from "./order.js";
-import type { Plan } from "./plan.js";
+import type { Plan, PlanNode } from "./plan.js";
 import { readDocument } from "./read-document.js";
 import { Templates } from "./templates.js";
 
@@ -33,6 +34,14 @@ export function checkDocumentLimits(written: Json, limits: Limits): void {
   if (problem !== undefined) throw new StepgraphError("LIMIT_EXCEEDED", `The document ${problem}.`);
 }
 
+/** A memory is a conversation variable that the document needn't declare. */
+function withMemories(document: WorkflowDocument, nodes: PlanNode[]): WorkflowDocument {
+  const names = nodes.flatMap(({ type, written }) => type.remembers?.(written.config) ?? []);
+  if (names.length === 0) return document;
+  const variables = { ...Object.fromEntries(names.map((name) => [name, []])), ...document.variables };
+  return { ...document, variables, conversationVariables: [...new Set([...document.conversationVariables, ...names])] };
+}
+
 function checkConversationVariables(
   { variables, conversationVariables }: WorkflowDocument,
   diagnostics: Diagnostics,
@@ -46,11 +55,12 @@ function checkConversationVariables(
 /** Finds every problem of a document at once, and makes a plan of as much of it as makes sense. */
 export function compile(written: Json, registry: NodeRegistry): Compiled {
   const diagnostics = new Diagnostics();
-  const document = readDocument(written, diagnostics);
-  if (document === undefined) return { plan: undefined, diagnostics: diagnostics.all };
+  const asRead = readDocument(written, diagnostics);
+  if (asRead === undefined) return { plan: undefined, diagnostics: diagnostics.all };
 
   const root = emptyBody();
-  const nodes = compileNodes(document.nodes, root, registry, diagnostics);
+  const nodes = compileNodes(asRead.nodes, root, registry, diagnostics);
+  const document = withMemories(asRead, nodes);
   const nodesById = new Map(nodes.map((node) => [node.id, node]));
   placeNodes(nodes, root, nodesById, diagnostics);
   const edges = compileEdges(document.edges, nodesById, diagnostics);
@@ -62,6 +72,7 @@ export function compile(written: Json, registry: NodeRegistry): Compiled {
   const templates = new Templates(nodesById, inputs, diagnostics);
   for (const node of nodes) compileConfig(node, templates, diagnostics);
   for (const edge of edges) edge.condition = compileCondition(edge, templates);
+  compileStreams(edges, diagnostics);
   const order = topologicalOrder(nodes);
   if (checkStructure(nodes, order, diagnostics)) templates.checkUpstream(order);
 

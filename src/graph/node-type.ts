@@ -155,6 +155,8 @@ export interface NodeType<Schema extends z.ZodObject = z.ZodObject> {
   /** The same config and input may give another result, so a replay takes the recorded one. */
   varies?: boolean;
   container?: Container;
+  /** Its `text` is said to a chat user, and `stream` edges lead into it. */
+  isReply?: boolean;
   /** Bounds one attempt, unless the node sets its own. */
   timeoutMs?: number;
   /** Gets the config as written: it may hold templates, and may be invalid. */

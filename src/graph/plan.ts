@@ -1,3 +1,4 @@
+import type { Outline } from "../expression/outline.js";
 import type { ExpressionScope, Reference, Template } from "../expression/scope.js";
 import type { Json, JsonObject } from "../values/json.js";
 import type { DataType } from "./data-type.js";
@@ -73,6 +74,10 @@ export interface PlanNode {
   /** What it reads only later: in its rounds, its fallback and its retry condition. */
   laterReferences: Reference[];
   fallback: Filler | undefined;
+  /** For a reply behind a `stream` edge: its text. */
+  outline: Outline | undefined;
+  /** Set for a node that the document doesn't list, but that another's type made. */
+  part: { owner: PlanNode; name: string; speaksForOwner: boolean } | undefined;
 }
 
 export interface PlanConfig {

@@ -1,4 +1,3 @@
-import type { Iteration } from "../engine/records.js";
 import type {
   ExecutionEvent,
   ExecutionFinished,
@@ -6,6 +5,7 @@ import type {
   InteractionRequested,
   NodeExecuteAfter,
   NodeExecuteBefore,
+  NodeOutputDelta,
 } from "../runtime/history/events.js";
 import { builder } from "./builder.js";
 import { ExecutionType } from "./execution.js";
@@ -15,13 +15,6 @@ import { ITERATION, NodeRunStatusEnum, NodeRunType } from "./node-run.js";
 export interface Event extends Pick<ExecutionEvent, "executionId" | "seq" | "at"> {
   /** The name of its GraphQL type. */
   type: string;
-}
-
-interface NodeOutputDelta extends Event {
-  nodeId: string;
-  iteration: Iteration;
-  attempt: number;
-  text: string;
 }
 
 export const EventType = builder.interfaceRef<Event>("ExecutionEvent").implement({
@@ -49,7 +42,7 @@ builder.objectRef<NodeExecuteBefore>("NodeExecuteBefore").implement({
 });
 
 builder.objectRef<NodeOutputDelta>("NodeOutputDelta").implement({
-  description: "A piece of a node's streamed text. No node type streams any.",
+  description: "A piece of a node's streamed text. Those of a `reply` may come before its NodeExecuteBefore.",
   interfaces: [EventType],
   fields: (t) => ({
     nodeId: t.exposeID("nodeId", { description: "The node's id in its workflow." }),

@@ -26,7 +26,7 @@ const EdgeTypeEnum = describedEnum<EdgeType>("WorkflowEdgeType", "What an edge d
   execute_data: "It starts the target and carries a value.",
   execute: "It starts the target and carries nothing.",
   data: "It carries a value and starts nothing.",
-  stream: "As EXECUTE_DATA, for a source that streams its text.",
+  stream: "As EXECUTE_DATA, and a `reply` at its end passes the source's text on as that is written.",
 });
 
 const PositionType = builder.objectRef<Option<"position">>("WorkflowNodePosition").implement({

@@ -19,6 +19,7 @@ import "./scalars.js";
 import "./secret.js";
 import "./subscriptions.js";
 import "./trigger.js";
+import "./usage.js";
 import "./workflow.js";
 import "./workflow-mutations.js";
 

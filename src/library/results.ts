@@ -4,7 +4,7 @@ import type { BasisKind, ExecutionMode, ExecutionStatus, OutputOrigin, SkipReaso
 import type { Diagnostic } from "../graph/diagnostic.js";
 import type { PauseReason } from "../runtime/debug/pauses.js";
 import type { Aspect } from "../runtime/history/comparison.js";
-import type { EdgeState } from "../runtime/history/history.js";
+import type { EdgeState, ExecutionUsage } from "../runtime/history/history.js";
 import type { NodeRunStatus } from "../runtime/history/node-run.js";
 import type { Json, JsonObject } from "../values/json.js";
 
@@ -65,6 +65,8 @@ export interface ExecutionDetails extends Execution {
   /** `$vars`. */
   variables: JsonObject;
   edgeStates: EdgeState[];
+  /** Of the model calls that it made itself. */
+  usage: ExecutionUsage;
 }
 
 /** What one node did in an execution. */
@@ -167,6 +169,15 @@ export interface NodeExecuteBefore extends EventBase {
   iteration: number[];
 }
 
+/** A piece of a node's text. The pieces of a higher `attempt` replace the text so far. */
+export interface NodeOutputDelta extends EventBase {
+  type: "NodeOutputDelta";
+  nodeId: string;
+  iteration: number[];
+  attempt: number;
+  text: string;
+}
+
 /** A node succeeded, failed, was skipped or was stopped. */
 export interface NodeExecuteAfter extends EventBase {
   type: "NodeExecuteAfter";
@@ -190,7 +201,7 @@ export interface ExecutionFinished extends EventBase {
 }
 
 export type ExecutionEvent =
-  ExecutionStarted | NodeExecuteBefore | NodeExecuteAfter | InteractionRequested | ExecutionFinished;
+  ExecutionStarted | NodeExecuteBefore | NodeOutputDelta | NodeExecuteAfter | InteractionRequested | ExecutionFinished;
 
 export interface DebugSession {
   id: string;

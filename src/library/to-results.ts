@@ -72,12 +72,13 @@ export async function toExecution(execution: StoredExecution, history: History):
 }
 
 export async function toDetails(execution: StoredExecution, history: History): Promise<ExecutionDetails> {
-  const [summary, input, trigger, variables, edgeStates] = await Promise.all([
+  const [summary, input, trigger, variables, edgeStates, usage] = await Promise.all([
     toExecution(execution, history),
     history.input(execution),
     history.trigger(execution),
     history.variables(execution),
     history.edgeStates(execution),
+    history.usage(execution),
   ]);
   return {
     ...summary,
@@ -85,6 +86,7 @@ export async function toDetails(execution: StoredExecution, history: History): P
     trigger: toJson(trigger),
     variables: toJson(variables) as JsonObject,
     edgeStates,
+    usage,
   };
 }
 
@@ -128,6 +130,7 @@ export async function toEvent(event: events.ExecutionEvent, history: History): P
     case "ExecutionStarted":
       return { ...event, at };
     case "NodeExecuteBefore":
+    case "NodeOutputDelta":
       return { ...event, at, iteration: [...event.iteration] };
     case "NodeExecuteAfter":
       return toNodeResult(event);

@@ -4,6 +4,7 @@ import { extractNode } from "./ai/extract.js";
 import { knowledgeNode } from "./ai/knowledge.js";
 import { llmNode } from "./ai/llm.js";
 import { promptNode } from "./ai/prompt.js";
+import { replyNode } from "./ai/reply.js";
 import { toolNode } from "./ai/tool.js";
 import { codeNode } from "./data/code.js";
 import { formatNode } from "./data/format.js";
@@ -52,6 +53,7 @@ export const BUILT_IN_NODES: readonly NodeType[] = [
   parseNode,
   formatNode,
   llmNode,
+  replyNode,
   promptNode,
   classifyNode,
   extractNode,

@@ -18,6 +18,7 @@ import { Hub } from "./hub.js";
 import { createKnowledgeService, type KnowledgeService } from "./knowledge/knowledge-service.js";
 import type { Log } from "./log.js";
 import { createModelService, type DefaultProvider, type ModelService } from "./models/model-service.js";
+import { sharedThingsClosed } from "./run/shared.js";
 import { Admissions } from "./services/admissions.js";
 import { Children } from "./services/children.js";
 import { Conversations } from "./services/conversations.js";
@@ -169,7 +170,13 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     async close(graceMs = DEFAULT_GRACE_MS): Promise<void> {
       const loopsClosed = triggers.close();
       await work.drain(graceMs, () => loopsClosed.then(() => followUps.idle()));
-      const lastWrites = Promise.all([loopsClosed, followUps.close(), states.close(), knowledge.close()]);
+      const lastWrites = Promise.all([
+        loopsClosed,
+        followUps.close(),
+        states.close(),
+        knowledge.close(),
+        sharedThingsClosed(),
+      ]);
       await Promise.all([within(DATABASE_PATIENCE_MS, lastWrites), work.leave()]);
       hub.close();
       await Promise.all([http.close(), models.close()]);

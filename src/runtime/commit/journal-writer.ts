@@ -10,6 +10,7 @@ import { SpanMaker } from "../../store/journal/spans.js";
 import { UNTAGGED_RECORDS } from "../../store/journal/tags.js";
 import { sizeOf } from "../../values/extent.js";
 import { now } from "../clock.js";
+import { Drafts } from "./drafts.js";
 
 /** An execution stops producing while this many of its records wait for a commit. */
 const MAX_PENDING_RECORDS = 8192;
@@ -87,6 +88,8 @@ export class JournalWriter {
   private wasRunning = false;
   private waits: Append["waits"];
   private commands: string[] | undefined;
+  private drafts: Drafts | undefined;
+  private lastWords: (() => void) | undefined;
   private holds = 0;
   /** Set once it is to go to another worker as soon as no call is in flight, to the earliest time for that. */
   private handsOverAt: number | undefined;
@@ -113,6 +116,10 @@ export class JournalWriter {
     this.records.push(record);
     if (record.kind === "began") this.size += sizeOf(record.input);
     else if ("output" in record) this.size += sizeOf(record.output);
+    else if (record.kind === "delta") {
+      this.size += record.text.length;
+      this.drafts ??= new Drafts();
+    }
     this.touch();
   }
 
@@ -150,6 +157,12 @@ export class JournalWriter {
     this.options.committer.request(this);
   }
 
+  /** Asks for a commit, and calls back just before it begins, so that the callback can still write into it. */
+  beforeCommit(callback: () => void): void {
+    this.lastWords = callback;
+    this.touch();
+  }
+
   /** Calls back once all that was written so far is committed; never, if it is refused. */
   afterCommit(callback: () => void): void {
     this.wait({ resolve: callback });
@@ -162,6 +175,8 @@ export class JournalWriter {
 
   drain(): Append {
     const { state, tenure } = this.options;
+    this.lastWords?.();
+    this.lastWords = undefined;
     const execution = this.snapshot();
     const { status } = execution;
     const dueAt = status === "WAITING" || status === "PAUSED" ? nextDueTime(state) : Infinity;
@@ -169,7 +184,7 @@ export class JournalWriter {
     const owesFollowUp = needsFollowUp(status, tenure, state);
     const timer = owned || hasEnded(status) ? undefined : this.wakeTime(status, dueAt);
     const wakeAt = owesFollowUp ? now() + FOLLOW_UP_MS : timer;
-    const append = {
+    const append: Append = {
       execution,
       epoch: tenure.epoch,
       owned,
@@ -183,6 +198,7 @@ export class JournalWriter {
       waits: this.waits,
       spans: spanMakerOf(state, this.records),
     };
+    if (this.drafts) Object.assign(append, this.drafts.add(this.from, this.records));
 
     this.inFlight = { append, waiters: this.waiters };
     this.from = { position: state.position, seq: state.seq };

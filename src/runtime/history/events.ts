@@ -25,6 +25,14 @@ export interface NodeExecuteBefore extends Event {
   iteration: Iteration;
 }
 
+export interface NodeOutputDelta extends Event {
+  type: "NodeOutputDelta";
+  nodeId: string;
+  iteration: Iteration;
+  attempt: number;
+  text: string;
+}
+
 export interface NodeExecuteAfter extends Event {
   type: "NodeExecuteAfter";
   nodeId: string;
@@ -45,7 +53,7 @@ export interface ExecutionFinished extends Event {
 }
 
 export type ExecutionEvent =
-  ExecutionStarted | NodeExecuteBefore | NodeExecuteAfter | InteractionRequested | ExecutionFinished;
+  ExecutionStarted | NodeExecuteBefore | NodeOutputDelta | NodeExecuteAfter | InteractionRequested | ExecutionFinished;
 
 /** What clients see of these entries. `execution` is a snapshot from their commit or a later one. */
 export function toEvents(entries: Entry[], execution: Execution, plan: Plan, unpack: Unpack): ExecutionEvent[] {
@@ -58,6 +66,10 @@ export function toEvents(entries: Entry[], execution: Execution, plan: Plan, unp
     } else if (record.kind === "began") {
       const nodeId = (plan.nodes[record.node] as PlanNode).id;
       events.push({ type: "NodeExecuteBefore", executionId, seq, at, nodeId, iteration: record.iteration });
+    } else if (record.kind === "delta") {
+      const { of, attempt, text } = record;
+      const nodeId = (plan.nodes[of.node] as PlanNode).id;
+      events.push({ type: "NodeOutputDelta", executionId, seq, at, nodeId, iteration: of.iteration, attempt, text });
     } else if (record.kind === "finished") {
       const nodeRun = new NodeRun(plan, record.run || seq, record, unpack);
       const { nodeId, iteration, status } = nodeRun;

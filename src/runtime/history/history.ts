@@ -7,13 +7,15 @@ import {
   type Paused,
   type Started,
 } from "../../engine/records.js";
+import { addUsage, type ModelTotal, NO_USAGE } from "../../engine/usage.js";
+import type { Usage } from "../../graph/models.js";
 import type { Plan, PlanNode } from "../../graph/plan.js";
 import type { Execution } from "../../store/executions.js";
 import type { Ref } from "../../store/ids.js";
 import type { Entry } from "../../store/journal/codec.js";
 import { inline, type Packed } from "../../store/journal/packed.js";
 import { afterSeq, type JournalReader } from "../../store/journal/reader.js";
-import { NODE_TAG, VARIABLE_TAG } from "../../store/journal/tags.js";
+import { NODE_TAG, USAGE_TAG, VARIABLE_TAG } from "../../store/journal/tags.js";
 import type { Unpacker } from "../../store/journal/unpacker.js";
 import type { Json, JsonObject } from "../../values/json.js";
 import { type Pause, pauseOf } from "../debug/pauses.js";
@@ -30,6 +32,8 @@ export interface EdgeState {
   edgeId: string;
   status: (typeof EDGE_STATUSES)[number];
 }
+
+export type ExecutionUsage = Usage & { calls: number; models: ModelTotal[] };
 
 /** Answers questions about an execution, as of its snapshot, from as little of its journal as they need. */
 export class History {
@@ -89,6 +93,12 @@ export class History {
     return Object.fromEntries(
       [plan.document.variables, ...changes].flatMap((each) => Object.entries(each as JsonObject)),
     );
+  }
+
+  async usage(execution: Execution): Promise<ExecutionUsage> {
+    const entries = await this.journal.latest(execution, USAGE_TAG);
+    const models = entries.map(({ record }) => record).findLast((record) => record.kind === "used")?.totals ?? [];
+    return { ...models.reduce(addUsage, NO_USAGE), calls: models.reduce((sum, { calls }) => sum + calls, 0), models };
   }
 
   async edgeStates(execution: Execution): Promise<EdgeState[]> {

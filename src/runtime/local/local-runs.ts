@@ -195,7 +195,9 @@ export class LocalRuns {
     const ended = new Promise<Ended>((resolve, reject) => {
       const onCommitted = (records: readonly JournalRecord[]): void => {
         keep?.(records);
-        if (state.ended) resolve(state.ended);
+        if (state.ended === undefined) return;
+        runner.close();
+        resolve(state.ended);
       };
       const runner = this.open(state, secrets, { onCommitted, onRefused: reject }, child?.parent);
       stop = (): void => {

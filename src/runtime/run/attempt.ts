@@ -11,6 +11,7 @@ import type { Json, JsonObject } from "../../values/json.js";
 import { now } from "../clock.js";
 import { AttemptContext } from "./context.js";
 import type { Masker } from "./masker.js";
+import type { Outlets } from "./outlets.js";
 import type { Surroundings } from "./surroundings.js";
 import { awaitTurn } from "./turn.js";
 
@@ -34,6 +35,8 @@ export class Attempt {
     private readonly surroundings: Surroundings,
     private readonly task: Task,
     at: number,
+    /** Without them, as in a forecast or a test, what the node streams is dropped. */
+    private readonly outlets?: Outlets,
   ) {
     const { state, secrets } = surroundings;
     const { node, run, scope } = task;
@@ -61,6 +64,7 @@ export class Attempt {
   run(onLater: OnLater): JournalRecord | undefined {
     if (this.refusal !== undefined) return this.fail(this.refusal);
     const context = new AttemptContext(this.config, this.surroundings, this.task, this.view, this.masker);
+    context.outlets = this.outlets;
     this.context = context;
     const { rateLimit } = this.task.node.written;
     if (rateLimit === undefined) return this.invoke(context, onLater);
@@ -82,9 +86,13 @@ export class Attempt {
     try {
       output = task.node.type.run(context);
     } catch (error) {
+      context.outlets = undefined;
       return this.fail(error);
     }
-    if (!(output instanceof Promise)) return this.succeed(context, output);
+    if (!(output instanceof Promise)) {
+      context.outlets = undefined;
+      return this.succeed(context, output);
+    }
 
     const settle = (conclude: () => JournalRecord): void => {
       if (this.end()) onLater(conclude);
@@ -126,6 +134,7 @@ export class Attempt {
   private end(): boolean {
     if (this.isOver) return false;
     this.isOver = true;
+    if (this.context) this.context.outlets = undefined;
     clearTimeout(this.timer);
     return true;
   }
@@ -163,6 +172,7 @@ export class Attempt {
 
   private recordOf(context: AttemptContext, output: Json, at: number): JournalRecord {
     const { task } = this;
+    context.applyUpdates();
     const { ports, breaks, logs, wakeAt, rounds, wait, masker } = context;
     if (rounds) return new RoundKeeper(this.surroundings.state, task, context.limits, at).enter(rounds);
     let result: Result = { output, ports, assigned: context.assigned, breaks };

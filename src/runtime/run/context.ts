@@ -10,11 +10,13 @@ import type { Knowledge } from "../../graph/knowledge.js";
 import type { Models, ModelUsage } from "../../graph/models.js";
 import type { Closable, NodeContext, NodeReads } from "../../graph/node-type.js";
 import type { Wait } from "../../graph/wait.js";
-import { type Json, type JsonObject, setOwn } from "../../values/json.js";
+import { getOwn, type Json, type JsonObject, setOwn } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { formatPath } from "../../values/path.js";
 import { AttemptAbort } from "./abort.js";
 import { Masker } from "./masker.js";
+import type { Outlets } from "./outlets.js";
+import { Speech } from "./speech.js";
 import { isTest, type Surroundings, untilAvailable } from "./surroundings.js";
 
 const MAX_LOG_LINES = 200;
@@ -38,6 +40,10 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
   /** The timeout's clock stands still while this is above 0. `onUntimed` hears of each change. */
   untimedWaits = 0;
   onUntimed: (() => void) | undefined;
+  /** Undefined once the attempt is over. */
+  outlets: Outlets | undefined;
+  private speech: Speech | undefined;
+  private updates: [name: string, change: (current: Json | undefined) => Json][] | undefined;
   private abortState: AttemptAbort | undefined;
 
   private readonly state: ExecutionState;
@@ -77,16 +83,6 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
   get knowledge(): Knowledge {
     const knowledge = this.surroundings.services.knowledgeOf(this.tenant);
     return { search: (query, signal) => untilAvailable(this.cancellation, () => knowledge.search(query, signal)) };
-  }
-
-  update(name: string, change: (current: Json | undefined) => Json): void {
-    this.assign(name, change(this.state.variables[name]));
-  }
-  stream(_text: string): void {}
-  restartStream(): void {}
-  noteUsage(_usage: ModelUsage): void {}
-  share<Thing extends Closable>(_key: string, open: () => Promise<Thing>): Promise<Thing> {
-    return open();
   }
 
   get limits(): Limits {
@@ -162,6 +158,42 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
   assign(name: string, value: Json): void {
     this.assigned ??= {};
     setOwn(this.assigned, name, value);
+  }
+
+  update(name: string, change: (current: Json | undefined) => Json): void {
+    this.updates ??= [];
+    this.updates.push([name, change]);
+  }
+
+  /** Called as the record of its success is made, with nothing between that and the write. */
+  applyUpdates(): void {
+    for (const [name, change] of this.updates ?? []) {
+      const own = this.assigned && getOwn(this.assigned, name);
+      this.assign(name, change(own === undefined ? getOwn(this.state.variables, name) : own));
+    }
+  }
+
+  stream(text: string): void {
+    this.speech ??= new Speech(this.limits);
+    const isFirst = !this.speech.hasBegun;
+    const piece = this.speech.take(text, this.masker);
+    if (piece !== "") this.outlets?.stream(this.task, piece, isFirst);
+  }
+
+  restartStream(): void {
+    this.speech = undefined;
+  }
+
+  noteUsage(usage: ModelUsage): void {
+    const [provider, model] = [usage.provider, usage.model].map((name) => this.masker?.text(name) ?? name);
+    this.outlets?.noteUsage({ ...usage, provider, model } as ModelUsage);
+  }
+
+  async share<Thing extends Closable>(key: string, open: () => Promise<Thing>): Promise<Thing> {
+    this.cancellation.throwIfAborted();
+    if (this.outlets === undefined)
+      throw new NodeError("node.error", "Only a node with side effects that is still running can share.");
+    return this.outlets.share(key, open);
   }
 
   sleepUntil(time: number): void {

@@ -74,6 +74,22 @@ function spellings(secret: string): string[] {
   ];
 }
 
+/** No percent-encoded secret is longer. */
+const MAX_HELD_LENGTH = 3 * MAX_PATTERN_LENGTH;
+
+/** The earliest place before `end` from which the text is, or may turn out to be, that spelling reaching past `end`. */
+function startOfOverlap(text: string, end: number, spelling: string): number {
+  const first = spelling[0] as string;
+  for (
+    let at = text.indexOf(first, end - spelling.length + 1);
+    at !== -1 && at < end;
+    at = text.indexOf(first, at + 1)
+  ) {
+    if (spelling.startsWith(text.slice(at, at + spelling.length))) return at;
+  }
+  return end;
+}
+
 /** Takes secrets out of everything that leaves a node. */
 export class Masker {
   /** Longest first, so that a secret inside another leaves nothing of the longer one. */
@@ -92,6 +108,20 @@ export class Masker {
     if (!/[%+]/.test(masked)) return masked;
     this.patterns ??= this.wholes.filter((secret) => secret.length <= MAX_PATTERN_LENGTH).map(percentPattern);
     return this.patterns.reduce((rest, pattern) => rest.replace(pattern, MASK), masked);
+  }
+
+  /** How much of an unfinished text can be masked by itself, whatever follows. */
+  safeLength(text: string): number {
+    let length = text.length;
+    for (let before = -1; length !== before; ) {
+      before = length;
+      for (const spelling of this.spellings) length = startOfOverlap(text, length, spelling);
+      // Any mix of percent escapes may spell a secret, so a word that has one waits for its end.
+      const word = text.slice(0, length).search(/(?<![!-~])[!-~]*$/);
+      if (/[%+]/.test(text.slice(word, length))) length = Math.max(word, text.length - MAX_HELD_LENGTH, 0);
+      length = Math.min(length, before);
+    }
+    return length;
   }
 
   /** Only a file of UTF-8 text is masked: any other would be broken by it. */

@@ -10,6 +10,7 @@ import { now, setTimerFor } from "../clock.js";
 import type { JournalWriter } from "../commit/journal-writer.js";
 import { AttemptAbort } from "./abort.js";
 import { Attempt } from "./attempt.js";
+import { Outlets } from "./outlets.js";
 import { StandIns } from "./stand-ins.js";
 import { type Surroundings, untilAvailable } from "./surroundings.js";
 import { giveTurnBack } from "./turn.js";
@@ -27,6 +28,7 @@ export class Runner {
   private readonly attempts = new Set<Attempt>();
   /** The tasks that don't know yet whether what they wait for came early. */
   private looking: Set<Task> | undefined;
+  private readonly outlets: Outlets;
   private standIns: StandIns | undefined;
   private timer: NodeJS.Timeout | undefined;
   private timerAt = Infinity;
@@ -41,6 +43,7 @@ export class Runner {
     readonly journal: JournalWriter,
   ) {
     this.state = surroundings.state;
+    this.outlets = new Outlets(this.state, journal);
   }
 
   /** Writes a record. Call `drive` afterwards. */
@@ -48,6 +51,7 @@ export class Runner {
     if (record.kind === "aborted") this.cancelAttempts();
     const task = record.kind === "finished" || record.kind === "backedOff" ? this.state.taskAt(record) : undefined;
     const ended = task?.wait;
+    this.outlets.precede(record, task);
     this.journal.write(record);
     if (task && ended) this.endWait(task.run, ended);
     if (task?.turn && task.phase === "done") this.journal.afterCommit(() => giveTurnBack(this.surroundings, task));
@@ -121,6 +125,7 @@ export class Runner {
     this.closingAbort?.abort(new Error("The execution was let go."));
     clearTimeout(this.timer);
     this.cancelAttempts();
+    this.outlets.close();
   }
 
   /** A fault of our own ends this execution's turn here, and not the process. */
@@ -195,7 +200,7 @@ export class Runner {
 
   private begin(task: Task, at: number): void {
     const standIn = standInFor(this.state, task);
-    const attempt = new Attempt(this.surroundings, task, at);
+    const attempt = new Attempt(this.surroundings, task, at, this.outlets);
     this.write(attempt.opening);
     if (standIn) {
       this.standIns ??= new StandIns(this.state, this.surroundings.services.limits);

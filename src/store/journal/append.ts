@@ -48,6 +48,10 @@ export interface Append {
   waits: Map<number, OpenWait | undefined> | undefined;
   /** Undefined while the journal is short and has no loop. */
   spans?: SpanMaker;
+  /** It holds only deltas, which a later append will store again. */
+  isDraft?: true;
+  /** The drafts just before it. Their rows go, and their records are stored with its own. */
+  replaces?: { from: Cursor; records: JournalRecord[] };
 }
 
 export interface ChunkRow extends Cursor {
@@ -81,7 +85,7 @@ function label(chunk: ChunkRow, from: Cursor, records: JournalRecord[], { execut
 }
 
 /** A step always begins a chunk, so that stepping back can copy whole ones. */
-function takeChunk({ records, execution }: Append, first: number): JournalRecord[] {
+function takeChunk({ execution }: Append, records: JournalRecord[], first: number): JournalRecord[] {
   const taken = records.slice(first, first + CHUNK_RECORDS);
   const step = execution.mode === "DEBUG" ? taken.findIndex(({ kind }, index) => index > 0 && kind === "stepped") : -1;
   return step === -1 ? taken : taken.slice(0, step);
@@ -90,14 +94,18 @@ function takeChunk({ records, execution }: Append, first: number): JournalRecord
 export function encodeAppend(append: Append, packer: Packer): EncodedAppend {
   const chunks: ChunkRow[] = [];
   let size = 0;
-  let { from } = append;
-  for (let first = 0; first < append.records.length; first = from.position - append.from.position) {
-    const records = takeChunk(append, first);
+  const { replaces } = append;
+  const all = replaces ? [...replaces.records, ...append.records] : append.records;
+  const start = replaces?.from ?? append.from;
+  let from = start;
+  for (let first = 0; first < all.length; first = from.position - start.position) {
+    const records = takeChunk(append, all, first);
     const position = from.position + records.length;
     let { seq } = from;
     for (const record of records) if (isEvent(record)) seq++;
     const chunk: ChunkRow = { position, seq, text: encodeChunk(from, records, packer.pack) };
-    if (append.spans || position > UNTAGGED_RECORDS) label(chunk, from, records, append);
+    if (append.isDraft) chunk.tags = position > UNTAGGED_RECORDS ? [] : undefined;
+    else if (append.spans || position > UNTAGGED_RECORDS) label(chunk, from, records, append);
     chunks.push(chunk);
     size += chunk.text.length;
     from = chunk;

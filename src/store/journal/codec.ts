@@ -9,6 +9,7 @@ import {
   TOP_LEVEL,
 } from "../../engine/records.js";
 import type { Json } from "../../values/json.js";
+import { type DeltaCells, decodeDeltas, encodeDeltas } from "./delta-row.js";
 import type { Packed } from "./packed.js";
 
 // A chunk is one line of JSON: [position before, seq before, time in µs, ...rows].
@@ -26,6 +27,8 @@ const RAN = 3;
 const SKIPPED = 4;
 /** address, index, output: a round that ended without an error, and lets another follow */
 const ROUND = 5;
+/** `DeltaCells`. The row after it counts its time from the first of them. */
+const DELTAS = 6;
 
 /** A node's index, followed by its iteration if it has one. */
 type ShortAddress = number | [number, ...number[]];
@@ -40,7 +43,8 @@ type Row =
   | [typeof BEGAN, number, ShortAddress, Packed]
   | [typeof FINISHED | typeof RAN, number, ShortAddress, number, ShortInput, Packed, Unusual?]
   | [typeof SKIPPED, number, ShortAddress, number]
-  | [typeof ROUND, number, ShortAddress, number, Packed];
+  | [typeof ROUND, number, ShortAddress, number, Packed]
+  | [typeof DELTAS, number, ...DeltaCells];
 
 type Chunk = [position: number, seq: number, micros: number, ...rows: Row[]];
 
@@ -123,6 +127,11 @@ export function encodeChunk(from: Cursor, records: readonly JournalRecord[], pac
       chunk.push([BEGAN, elapsed, shorten(record), pack(record.input)]);
     } else if (record.kind === "finished") {
       chunk.push(encodeFinished(record, false, elapsed, pack));
+    } else if (record.kind === "delta") {
+      const { cells, count } = encodeDeltas(records, index);
+      chunk.push([DELTAS, elapsed, ...cells]);
+      seq += count - 1;
+      index += count - 1;
     } else if (record.kind === "roundEnded" && record.more && !record.error) {
       chunk.push([ROUND, elapsed, shorten(record), record.index, pack(record.output)]);
     } else {
@@ -191,6 +200,8 @@ export function decodeChunk(text: string): Entry[] {
       add({ ...row[2], at: micros / 1000 });
     } else if (row[0] === BEGAN) {
       add(decodeBegan(row[2], micros, row[3]));
+    } else if (row[0] === DELTAS) {
+      for (const delta of decodeDeltas([row[2], row[3], row[4]], micros / 1000)) add(delta);
     } else if (row[0] === ROUND) {
       const { at, node, iteration, input: output } = decodeBegan(row[2], micros, row[4]);
       add({

@@ -10,8 +10,9 @@ import { executions } from "../tables/executions.js";
 import { journal, journalValues } from "../tables/journal.js";
 import { waits } from "../tables/waits.js";
 import { workflows } from "../tables/workflows.js";
-import type { EncodedAppend, OpenWait } from "./append.js";
+import type { Append, EncodedAppend, OpenWait } from "./append.js";
 import { Batch, type Cells } from "./batch.js";
+import type { Cursor } from "./codec.js";
 
 const EXECUTION_COLUMNS = {
   id: "uuid",
@@ -54,6 +55,10 @@ const WAIT_COLUMNS = {
   question: "text",
 };
 
+/** The rows to remove. A chunk that replaces them ends at a later position, so a repeated commit leaves it alone. */
+const DRAFT_COLUMNS = { id: "uuid", after_seq: "int", last_seq: "int", position: "int" };
+
+const draftBatch = new Batch("draft_", DRAFT_COLUMNS);
 const commandBatch = new Batch("command_", { id: "uuid", execution_id: "uuid" });
 const waitBatch = new Batch("wait_", WAIT_COLUMNS);
 const executionBatch = new Batch("execution_", EXECUTION_COLUMNS);
@@ -64,7 +69,7 @@ const valueBatch = new Batch("value_", VALUE_COLUMNS);
 
 /**
  * Each column and table that a statement names costs time, even with no rows. `labelled` adds the labels of long
- * journals to `plain`, and `full` adds large values, waits, commands and the rare columns to that.
+ * journals to `plain`, and `full` adds large values, waits, commands, the removal of drafts and the rare columns to that.
  */
 type Variant = "plain" | "labelled" | "full";
 
@@ -91,6 +96,16 @@ function commitStatement(variant: Variant): SQL {
       event_key = excluded.event_key, question = excluded.question
   ), ended_waits as (
     delete from ${waits} where (execution_id, run) in (select id, run from changed_waits where kind is null)
+  ), merged_drafts as (
+    delete from ${journal} where ctid = any(array(
+      select draft.ctid from ${draftBatch.rows()} as batch, lateral (
+        select ctid from ${journal} as chunk
+        where chunk.execution_id = batch.id and chunk.last_seq > batch.after_seq and chunk.last_seq <= batch.last_seq
+          and chunk.position <= batch.position
+        offset 0
+      ) as draft
+      where batch.id in (select id from accepted)
+    ))
   ), done_commands as (
     update ${commands} set outcome = ${sql.raw(`'${COMMITTED}'`)} where id = any(array(
       select id from ${commandBatch.rows()} as batch where execution_id in (select id from accepted)
@@ -180,6 +195,10 @@ function waitRow(execution: Execution, run: number, open: OpenWait | undefined):
   };
 }
 
+function draftRow({ execution, from }: Append, first: Cursor): Cells<typeof DRAFT_COLUMNS> {
+  return { id: execution.id, after_seq: first.seq, last_seq: from.seq, position: from.position };
+}
+
 /** Commits the appends of many executions in one statement. */
 export class CommitStatement {
   private readonly goOn: PreparedStatement;
@@ -209,7 +228,7 @@ export class CommitStatement {
     const { execution, epoch, from } = append;
     const [chunk] = chunks;
     const isOfKind = chunks.length === 1 && values.length === 0 && append.wasRunning && execution.status === "RUNNING";
-    if (!chunk || !isOfKind || !append.owned || append.waits || append.commands) return false;
+    if (!chunk || !isOfKind || !append.owned || append.waits || append.commands || append.replaces) return false;
     const rows = await this.goOn({
       tenant: execution.tenant,
       id: execution.id,
@@ -230,6 +249,9 @@ export class CommitStatement {
     const chunkRows: Cells<typeof CHUNK_COLUMNS & typeof LABEL_COLUMNS>[] = [];
     const valueRows: Cells<typeof VALUE_COLUMNS>[] = [];
     const waitRows: Cells<typeof WAIT_COLUMNS>[] = [];
+    const draftRows = batch.flatMap(({ append }) =>
+      append.replaces ? [draftRow(append, append.replaces.from)] : NONE,
+    );
     for (const { append, chunks, values } of batch) {
       const { execution, admission } = append;
       const { id, tenant } = execution;
@@ -278,7 +300,7 @@ export class CommitStatement {
       append.commands ? append.commands.map((id) => ({ id, execution_id: append.execution.id })) : NONE,
     );
     const isFull =
-      valueRows.length + waitRows.length + commandRows.length > 0 ||
+      valueRows.length + waitRows.length + commandRows.length + draftRows.length > 0 ||
       executionRows.some((row) => row.basis_id ?? row.failed_node ?? row.gate);
     (isFull ? fullExecutionBatch : executionBatch).bind(executionRows, parameters);
     const variant = isFull ? "full" : chunkRows.some((row) => row.tags) ? "labelled" : "plain";
@@ -287,6 +309,7 @@ export class CommitStatement {
       valueBatch.bind(valueRows, parameters);
       waitBatch.bind(waitRows, parameters);
       commandBatch.bind(commandRows, parameters);
+      draftBatch.bind(draftRows, parameters);
     }
     const [row] = await this.variants[variant](parameters);
     return new Set(row?.[0]?.split(","));

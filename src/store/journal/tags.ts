@@ -13,6 +13,7 @@ export const NODE_TAG = "n";
 /** The chunk goes on with a node run that began in an earlier one. */
 export const RUN_TAG = "r";
 export const VARIABLE_TAG = "v";
+export const USAGE_TAG = "u";
 
 /** The chunk ends a node run with this status. Nearly all would say SUCCEEDED, so that has no tag. */
 export const STATUS_TAGS: Partial<Record<Finished["status"], string>> = { FAILED: "F", SKIPPED: "K", STOPPED: "S" };
@@ -68,11 +69,12 @@ export function describeChunk(
   originTags: OriginTags,
 ): { tags: string[]; contents: Contents } {
   const [nodes, rounds, runs] = [new Set<number>(), new Set<number>(), new Set<number>()];
-  const [variables, fates] = [new Set<string>(), new Set<string>()];
+  const [others, fates] = [new Set<string>(), new Set<string>()];
   let marked: readonly number[] | undefined;
   for (const record of records) {
     const assigned = assignedBy(record);
-    if (isObject(assigned)) for (const name of Object.keys(assigned)) variables.add(variableTag(name));
+    if (isObject(assigned)) for (const name of Object.keys(assigned)) others.add(variableTag(name));
+    if (record.kind === "used") others.add(USAGE_TAG);
     // A round's end is no part of its container's node run, and would put the container's tag on every chunk.
     if (!("node" in record) || record.kind === "roundEnded") continue;
     nodes.add(record.node);
@@ -90,7 +92,7 @@ export function describeChunk(
   }
   const fateTags = [...fates];
   return {
-    tags: [...[...nodes].map(nodeTag), ...[...runs].map((run) => RUN_TAG + run), ...variables, ...fateTags],
+    tags: [...[...nodes].map(nodeTag), ...[...runs].map((run) => RUN_TAG + run), ...others, ...fateTags],
     contents: { nodes: rangesOf(nodes), rounds: rangesOf(rounds), fates: fateTags, oldestRun: Math.min(...runs) },
   };
 }
