@@ -50,7 +50,7 @@ export function partsOf(content: Json): UserPart[] {
   return [{ type: "text", text: toText(content) }];
 }
 
-function textOf(parts: UserPart[]): string {
+export function textOf(parts: UserPart[]): string {
   return parts.flatMap((part) => (part.type === "text" ? [part.text] : [])).join("\n\n");
 }
 
