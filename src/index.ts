@@ -54,6 +54,7 @@ export type { RecordingCalls, TestOptions, TestResult } from "./library/recordin
 export type * from "./library/results.js";
 export type { SecretCalls } from "./library/secrets.js";
 export type { SaveOptions, WorkflowCalls } from "./library/workflows.js";
+export { defineTool, type HostTool, type ToolContext } from "./nodes/ai/tool-definition.js";
 export type { EdgeState } from "./runtime/history/history.js";
 export type { NodeRunStatus } from "./runtime/history/node-run.js";
 export type { Log } from "./runtime/log.js";

@@ -3,17 +3,24 @@ import { pathToFileURL } from "node:url";
 import { messageOf, StepgraphError } from "../errors/stepgraph-error.js";
 import type { NodeRegistry } from "../graph/node-registry.js";
 import type { NodeType } from "../graph/node-type.js";
+import type { HostTool } from "../nodes/ai/tool-definition.js";
 import { registryWith } from "../nodes/custom.js";
 import { unreadable } from "./read-json.js";
+
+type Declaration = NodeType | HostTool;
+
+function isTool(declared: Declaration): declared is HostTool {
+  return "parameters" in Object(declared) && !("config" in declared);
+}
 
 function refuse(path: string, problem: string): StepgraphError {
   return new StepgraphError("BAD_USER_INPUT", `${path}: ${problem}`);
 }
 
-async function importTypes(path: string): Promise<NodeType[]> {
+async function importDeclarations(path: string): Promise<Declaration[]> {
   const found = await stat(path).catch((error) => Promise.reject(unreadable(path, error)));
   if (found.isDirectory()) throw unreadable(path, { code: "EISDIR" });
-  let exported: NodeType | NodeType[] | undefined;
+  let exported: Declaration | Declaration[] | undefined;
   try {
     exported = (await import(pathToFileURL(path).href)).default;
   } catch (error) {
@@ -25,14 +32,15 @@ async function importTypes(path: string): Promise<NodeType[]> {
   throw refuse(path, "It has no default export. Write `export default defineNode({ … })`, or export a list of those.");
 }
 
-/** The built-in node types, and those of the `--nodes` modules. */
+/** The built-in node types, and the types and tools of the `--nodes` modules. */
 export async function loadRegistry(paths: readonly string[]): Promise<NodeRegistry> {
-  const types = new Set<NodeType>();
+  const declared = new Set<Declaration>();
   let registry = registryWith();
   for (const path of paths) {
-    for (const type of await importTypes(path)) types.add(type);
+    for (const each of await importDeclarations(path)) declared.add(each);
+    const types = [...declared].filter((each): each is NodeType => !isTool(each));
     try {
-      registry = registryWith([...types]);
+      registry = registryWith(types, [...declared].filter(isTool));
     } catch (error) {
       throw refuse(path, messageOf(error));
     }

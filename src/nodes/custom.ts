@@ -7,6 +7,7 @@ import type { Wait } from "../graph/wait.js";
 import { isObject, type Json, type JsonObject, toText } from "../values/json.js";
 import { toolNode, toolNodeWith } from "./ai/tool.js";
 import type { HostTool } from "./ai/tool-definition.js";
+import { checkToolDeclaration } from "./ai/tool-host.js";
 import { BUILT_IN_NODES } from "./built-in.js";
 
 /** Bounds a user's node that states no timeout, so that a promise which never settles can't hold a run for ever. */
@@ -201,8 +202,18 @@ function adopt(type: NodeType): NodeType {
   };
 }
 
+function adoptTool(tool: HostTool): HostTool {
+  checkToolDeclaration(tool);
+  const { name, description, parameters } = tool;
+  const run: HostTool["run"] = (args, context) =>
+    new Promise((resolve) => resolve(tool.run(args, context))).then(toOutput, rethrow);
+  return { name, description, parameters, run };
+}
+
 /** The built-in node types, and a user's own. The host's tools travel in the type `tool`. */
 export function registryWith(custom: readonly NodeType[] = [], tools: readonly HostTool[] = []): NodeRegistry {
-  const builtIn = BUILT_IN_NODES.map((type) => (type === toolNode && tools.length > 0 ? toolNodeWith(tools) : type));
+  const builtIn = BUILT_IN_NODES.map((type) =>
+    type === toolNode && tools.length > 0 ? toolNodeWith(tools.map(adoptTool)) : type,
+  );
   return createRegistry([...builtIn, ...custom.map(adopt)]);
 }

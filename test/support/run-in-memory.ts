@@ -6,6 +6,7 @@ import type { ExecutionEvent } from "../../src/runtime/history/events.js";
 import type { NodeRun } from "../../src/runtime/history/node-run.js";
 import { LocalRuns } from "../../src/runtime/local/local-runs.js";
 import { memoryFiles } from "../../src/runtime/local/memory-stores.js";
+import { sharedThingsClosed } from "../../src/runtime/run/shared.js";
 import { filesOf } from "../../src/runtime/services/files.js";
 import type { Json } from "../../src/values/json.js";
 import { DEFAULT_LIMITS, type Limits } from "../../src/values/limits.js";
@@ -54,6 +55,7 @@ export async function run(document: unknown, input: Json = null, options: RunOpt
     });
     return { status, output, error, runs, fates };
   } finally {
+    await sharedThingsClosed();
     await http.close();
   }
 }

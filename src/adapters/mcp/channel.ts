@@ -1,0 +1,124 @@
+import {
+  isJSONRPCRequest,
+  ProtocolErrorCode,
+  type RequestId,
+  SSEClientTransport,
+  SseError,
+  StreamableHTTPClientTransport,
+  type Transport,
+} from "@modelcontextprotocol/client";
+import { NodeError } from "../../errors/node-error.js";
+import type { HttpClient } from "../../graph/http-client.js";
+import { describeLimit, type Limits } from "../../values/limits.js";
+import { statusFailure } from "../http/status.js";
+import { boundedReply } from "./bounded-reply.js";
+import { connectionLost, refusalBody, SessionExpired } from "./failures.js";
+
+/** An MCP server, and the way to it. */
+export interface Endpoint {
+  url: URL;
+  headers: Record<string, string>;
+  http: HttpClient;
+  limits: Limits;
+}
+
+export type ChannelKind = "streamable" | "sse";
+
+/**
+ * One of the SDK's HTTP transports, over the guarded fetch. The SDK alone would leave a request waiting whose stream
+ * has broken, read replies of any size, and drop `Retry-After`.
+ */
+export class Channel {
+  readonly transport: Transport;
+  /** Set once the single stream of an HTTP+SSE session has failed, which ends the session. */
+  failure: NodeError | undefined;
+  private readonly notices = new Set<Promise<unknown>>();
+
+  constructor(
+    private readonly endpoint: Endpoint,
+    private readonly kind: ChannelKind,
+  ) {
+    const options = { fetch: this.fetch.bind(this), requestInit: { headers: endpoint.headers } };
+    const transport: Transport =
+      kind === "sse"
+        ? new SSEClientTransport(endpoint.url, options)
+        : new StreamableHTTPClientTransport(endpoint.url, options);
+    this.transport = transport;
+    this.watchSending();
+    transport.onerror = (error) => {
+      if (!(error instanceof SseError)) return;
+      this.failure ??= connectionLost(endpoint.url);
+      // Else the stream would reconnect by itself, to a new session that nobody has initialized.
+      queueMicrotask(() => void transport.close());
+    };
+  }
+
+  /** Lets the last cancellations out, and then ends the session on the server. */
+  async leave(): Promise<void> {
+    await Promise.all(this.notices);
+    if (this.transport instanceof StreamableHTTPClientTransport) await this.transport.terminateSession();
+  }
+
+  private watchSending(): void {
+    const send = this.transport.send.bind(this.transport);
+    this.transport.send = (message, options) => {
+      if (isJSONRPCRequest(message)) {
+        // This comes only once the SDK has given up resuming the stream. After an answer it is ignored.
+        const onRequestStreamEnd = (): void => this.fail(message.id, connectionLost(this.endpoint.url));
+        return send(message, { ...options, onRequestStreamEnd });
+      }
+      const sending = send(message, options);
+      const notice: Promise<unknown> = sending.catch(() => {}).then(() => this.notices.delete(notice));
+      this.notices.add(notice);
+      return sending;
+    };
+  }
+
+  /** Answers a request in the server's place, which is the one way to fail it alone. */
+  private fail(id: RequestId, failure: NodeError): void {
+    const error = { code: ProtocolErrorCode.InternalError, message: failure.message, data: failure };
+    this.transport.onmessage?.({ jsonrpc: "2.0", id, error });
+  }
+
+  private async fetch(url: string | URL, init: RequestInit = {}): Promise<Response> {
+    const { method = "GET" } = init;
+    const headers = new Headers(init.headers);
+    // The optional stream of the server's own news would hold a socket, and tells a single call nothing.
+    if (this.kind === "streamable" && method === "GET" && !headers.has("last-event-id")) {
+      return new Response(null, { status: 405 });
+    }
+    try {
+      const { http, limits } = this.endpoint;
+      const reply = boundedReply(await http.fetch(url, init), limits.maxValueBytes, () => this.tooLarge(init));
+      if (reply.status < 400) return reply;
+      return await this.refused(method, reply, headers.has("mcp-session-id") || (this.kind === "sse" && !!init.body));
+    } catch (error) {
+      if (this.kind === "sse" && method === "GET" && error instanceof NodeError) this.failure ??= error;
+      throw error;
+    }
+  }
+
+  private async refused(method: string, reply: Response, isInSession: boolean): Promise<Response> {
+    const { url } = this.endpoint;
+    const { status } = reply;
+    const text = await reply.text();
+    // The specification asks for 404, and many servers answer 400.
+    if (isInSession && (status === 404 || (status === 400 && /session/i.test(text)))) throw new SessionExpired(url);
+    // The current revision sends some protocol errors under 400, and the SDK acts on them.
+    if (status === 400 && this.kind === "streamable") return new Response(text, reply);
+    throw statusFailure({ method, url }, { status, headers: Object.fromEntries(reply.headers) }, refusalBody(text));
+  }
+
+  private tooLarge({ body }: RequestInit): NodeError {
+    const { url, limits } = this.endpoint;
+    const limit = describeLimit(limits, "maxValueBytes");
+    const failure = new NodeError(
+      "limit.exceeded",
+      `The reply of the MCP server at ${url.host} is larger than ${limit}.`,
+    );
+    const sent: unknown = typeof body === "string" ? JSON.parse(body) : undefined;
+    if (isJSONRPCRequest(sent)) this.fail(sent.id, failure);
+    else if (this.kind === "sse") this.failure ??= failure;
+    return failure;
+  }
+}
