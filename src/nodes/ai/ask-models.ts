@@ -1,3 +1,4 @@
+import { addUsage, NO_USAGE } from "../../engine/usage.js";
 import { NodeError } from "../../errors/node-error.js";
 import { quote } from "../../graph/diagnostic.js";
 import type { ChatReply, ChatRequest, Message, Usage } from "../../graph/models.js";
@@ -33,18 +34,18 @@ export async function askModels<Value>(
   question: Question<Value>,
 ): Promise<Answer<Value>> {
   const requests = requestsOf(config, question);
-  const usages: Usage[] = [];
+  let usage = NO_USAGE;
   const failures: Failure[] = [];
   for (const [index, request] of requests.entries()) {
     const next = requests[index + 1];
     try {
       const reply = await call(context, request, question.streams, next && config.fallbackAfterMs);
       context.noteUsage(reply.usage);
-      usages.push(reply.usage);
+      usage = addUsage(usage, reply.usage);
       if (reply.finishReason === "content_filter") {
         throw refuseAnswer("model.content_filter", "The provider's content filter withheld the answer.", reply);
       }
-      return { value: question.read(reply), reply, usage: sum(usages) };
+      return { value: question.read(reply), reply, usage };
     } catch (error) {
       if (context.signal.aborted || !(error instanceof NodeError)) throw error;
       failures.push({ model: request.model, error });
@@ -124,16 +125,4 @@ function combine(failures: Failure[]): NodeError {
     retryable: waits.length > 0,
     retryAfterMs: waits.length > 0 ? Math.min(...waits) : undefined,
   });
-}
-
-function sum(usages: Usage[]): Usage {
-  const total = (key: keyof Usage): number => usages.reduce((count, usage) => count + (usage[key] ?? 0), 0);
-  return {
-    inputTokens: total("inputTokens"),
-    outputTokens: total("outputTokens"),
-    totalTokens: total("totalTokens"),
-    cachedInputTokens: total("cachedInputTokens"),
-    reasoningTokens: total("reasoningTokens"),
-    cost: usages.some(({ cost }) => cost !== null) ? total("cost") : null,
-  };
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { jsonField } from "../../graph/node-type.js";
 import type { JsonObject } from "../../values/json.js";
 import { checkWrittenSchema } from "./json-schema.js";
-import { checkMemory, memoryField } from "./memory.js";
+import { memoryField } from "./memory.js";
 import { imagesField, messageSchema } from "./messages.js";
 
 export { remembers } from "./memory.js";
@@ -65,9 +65,5 @@ export type ChatConfig = z.output<typeof chatConfig>;
 /** For `NodeType.check`. */
 export function checkChat(config: JsonObject, isSet: (field: string) => boolean): string[] {
   const asks = ["prompt", "messages", "images"].some(isSet);
-  return [
-    ...(asks ? [] : ["it needs config.prompt or config.messages."]),
-    ...checkMemory(config, isSet),
-    ...checkWrittenSchema(config.schema),
-  ];
+  return [...(asks ? [] : ["it needs config.prompt or config.messages."]), ...checkWrittenSchema(config.schema)];
 }

@@ -6,7 +6,7 @@ import { isObject, type Json, type JsonObject, preview } from "../../values/json
 import { askModels } from "./ask-models.js";
 import { callFields, MODEL_TIMEOUT_MS, modelFields } from "./chat-config.js";
 import { readJsonAnswer } from "./json-answer.js";
-import { checkMemory, remembers } from "./memory.js";
+import { remembers } from "./memory.js";
 import { checkReading, findChoice, readingFields, readingMessages } from "./reading.js";
 
 const DEFAULT_PORT = "default";
@@ -108,7 +108,7 @@ export const classifyNode = defineNode({
     return { branches, type: "object" };
   },
   remembers,
-  check: (config, isSet) => [...checkReading(isSet), ...checkMemory(config, isSet), ...checkNames(config)],
+  check: (config, isSet) => [...checkReading(isSet), ...checkNames(config)],
   async run(context) {
     const { config } = context;
     const { value, reply, usage } = await askModels(context, config, {

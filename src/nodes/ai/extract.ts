@@ -6,10 +6,10 @@ import { defineNode, type OutputField } from "../../graph/node-type.js";
 import { isObject, type Json, type JsonObject } from "../../values/json.js";
 import { askModels } from "./ask-models.js";
 import { callFields, MODEL_TIMEOUT_MS, modelFields, objectField } from "./chat-config.js";
-import { kindOf, propertiesOf, settle, tidy, withNulls } from "./extraction.js";
+import { inlineReferences, kindOf, propertiesOf, settle, tidy, withNulls } from "./extraction.js";
 import { readJsonAnswer } from "./json-answer.js";
 import { checkWrittenSchema, compileSchema } from "./json-schema.js";
-import { checkMemory, remembers } from "./memory.js";
+import { remembers } from "./memory.js";
 import { checkReading, readingFields, readingMessages } from "./reading.js";
 
 const TASK =
@@ -92,11 +92,13 @@ export const extractNode = defineNode({
     ...checkWrittenFields(config.fields),
     ...checkWrittenSchema(config.schema),
     ...checkReading(isSet),
-    ...checkMemory(config, isSet),
   ],
   async run(context) {
     const { config } = context;
-    const schema: JsonObject = { ...(config.schema ?? schemaOfFields(config.fields ?? [])), type: "object" };
+    const written = config.schema ?? schemaOfFields(config.fields ?? []);
+    // A wrong or oversized schema is refused as it was written, before anything walks it.
+    compileSchema(written);
+    const schema: JsonObject = { ...inlineReferences(written), type: "object" };
     if (propertiesOf(schema).length === 0) throw new NodeError("node.config", NO_PROPERTIES);
     const asked = withNulls(schema) as JsonObject;
     const check = compileSchema(asked);

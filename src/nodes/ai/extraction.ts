@@ -1,13 +1,46 @@
 import { convert, type JsonKind, KIND_NAMES } from "../../values/convert.js";
 import { getOwn, isObject, type Json, type JsonObject, setOwn } from "../../values/json.js";
-import { formatPath, type Path } from "../../values/path.js";
+import { formatPath, type Path, valueAt } from "../../values/path.js";
 import { findChoice } from "./reading.js";
+import { locate } from "./schema-dialects.js";
 
 // A model that is held to a schema makes up whatever that requires. So it may answer null for any property, and what
-// is required or has a default is settled afterwards. Both follow `properties` and `items`, and no reference.
+// is required or has a default is settled afterwards. Both follow `properties` and `items`.
+
+const MAX_INLINED = 100;
 
 export function propertiesOf(schema: Json | undefined): [name: string, schema: Json][] {
   return isObject(schema) && isObject(schema.properties) ? Object.entries(schema.properties) : [];
+}
+
+/** Generators such as Pydantic put each nested object behind a reference, and an optional one behind `anyOf` too. */
+export function inlineReferences(root: JsonObject): JsonObject {
+  let left = MAX_INLINED;
+  const inline = (schema: Json, followed: Json[]): Json => {
+    if (!isObject(schema)) return schema;
+    const { $ref, ...beside } = schema;
+    const path = typeof $ref === "string" ? locate(root, $ref) : undefined;
+    const target = path && valueAt(root, path);
+    if (isObject(target) && !followed.includes(target) && !clash(target, beside) && left-- > 0) {
+      return inline({ ...target, ...beside }, [...followed, target]);
+    }
+    const { anyOf, ...others } = schema;
+    const [only, ...more] = Array.isArray(anyOf) ? anyOf.filter((each) => !isObject(each) || each.type !== "null") : [];
+    if (isObject(only) && more.length === 0 && !clash(only, others)) {
+      return inline({ ...only, ...others, ...(admitsNull(schema) && { nullable: true }) }, followed);
+    }
+    const inlined = { ...schema };
+    if (isObject(schema.items)) inlined.items = inline(schema.items, followed);
+    const properties = propertiesOf(schema).map(([name, part]) => [name, inline(part, followed)]);
+    if (properties.length > 0) inlined.properties = Object.fromEntries(properties);
+    return inlined;
+  };
+  return inline(root, [root]) as JsonObject;
+}
+
+/** Whether merging two schemas would lose a constraint of one. */
+function clash(one: JsonObject, other: JsonObject): boolean {
+  return Object.keys(one).some((key) => key !== "title" && key !== "description" && Object.hasOwn(other, key));
 }
 
 function admitsNull(schema: Json): boolean {
@@ -19,7 +52,7 @@ function admitsNull(schema: Json): boolean {
 function orNull(schema: Json): Json {
   if (!isObject(schema)) return schema;
   // Shown a default, a model would give it as if it had read it.
-  const { default: _, ...rest } = schema;
+  const { default: _default, nullable: _nullable, ...rest } = schema;
   if (admitsNull(rest)) return rest;
   const isPlain = rest.type !== undefined && !["const", "$ref", "allOf", "anyOf", "oneOf"].some((key) => key in rest);
   if (!isPlain) return { anyOf: [rest, { type: "null" }] };

@@ -1,10 +1,12 @@
+import { isDeepStrictEqual } from "node:util";
 import { NodeError } from "../../errors/node-error.js";
 import type { ChatReply } from "../../graph/models.js";
 import type { Json, JsonObject } from "../../values/json.js";
 import { parseJson } from "../../values/parse-json.js";
 import type { SchemaCheck } from "./json-schema.js";
 
-const MAX_CANDIDATES = 50;
+/** Of the bracketed parts of an answer, only the longest are looked at. */
+const MAX_CANDIDATES = 5;
 
 /** Said in every request, since a server may ignore a schema, or only promise some JSON. */
 export function askForJson(schema: JsonObject): string {
@@ -24,25 +26,24 @@ export function cutShort(reply: ChatReply): NodeError {
   return refuseAnswer("model.truncated", "The answer was cut off at the token limit. Raise config.maxTokens.", reply);
 }
 
-export function misfit(reply: ChatReply, problems: string[]): NodeError {
-  return refuseAnswer("model.schema_mismatch", `The answer doesn't fit: ${problems.join("; ")}.`, reply, problems);
-}
-
 /** The JSON in an answer that passes the check. */
 export function readJsonAnswer(reply: ChatReply, check: SchemaCheck): Json {
   if (reply.finishReason === "length") throw cutShort(reply);
+  const fitting: Json[] = [];
   let firstProblems: string[] | undefined;
   for (const text of candidatesIn(reply.message.content)) {
     const value = tryParse(text);
     if (value === undefined) continue;
     // Checked while a large integer is still a number, and given with all its digits.
     const problems = check(JSON.parse(text));
-    if (problems.length === 0) return value;
-    firstProblems ??= problems;
+    if (problems.length > 0) firstProblems ??= problems;
+    else if (!isDeepStrictEqual(fitting[0], value)) fitting.push(value);
   }
-  throw firstProblems
-    ? misfit(reply, firstProblems)
-    : refuseAnswer("model.no_json", "The answer holds no JSON.", reply);
+  if (fitting.length === 1) return fitting[0] as Json;
+  if (fitting.length > 1) throw refuseAnswer("model.no_json", "The answer holds several values that fit.", reply);
+  if (!firstProblems) throw refuseAnswer("model.no_json", "The answer holds no JSON.", reply);
+  const message = `The answer doesn't fit: ${firstProblems.join("; ")}.`;
+  throw refuseAnswer("model.schema_mismatch", message, reply, firstProblems);
 }
 
 function tryParse(text: string): Json | undefined {

@@ -44,12 +44,6 @@ export function remembers({ memory }: JsonObject): string[] {
   return [typeof memory.name === "string" ? memory.name : DEFAULT_NAME];
 }
 
-/** For `NodeType.check`. */
-export function checkMemory(config: JsonObject, isSet: (field: string) => boolean): string[] {
-  const isWired = isSet("memory") && config.memory === undefined;
-  return isWired ? ["config.memory names a variable, so it must be written and not wired."] : [];
-}
-
 const listSchema = z.array(messageSchema);
 
 function parse(name: string, stored: Json | undefined): Message[] {

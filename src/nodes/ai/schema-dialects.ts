@@ -3,7 +3,8 @@ import { NodeError } from "../../errors/node-error.js";
 import { getOwn, isObject, type Json, type JsonObject, preview, setOwn } from "../../values/json.js";
 import { formatPath, type Path, valueAt } from "../../values/path.js";
 
-const MAX_PARTS = 2000;
+/** Compiling holds up the process, for about a millisecond a part at worst. */
+const MAX_PARTS = 1000;
 const MAX_DEPTH = 64;
 
 const TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"];
@@ -47,8 +48,13 @@ class Rewriter {
     return { $ref: "#/$defs/0", $defs };
   }
 
+  private count(parts: number): void {
+    this.parts += parts;
+    if (this.parts > MAX_PARTS) throw wrongSchema(`it has more than ${MAX_PARTS} parts`);
+  }
+
   private rewrite(schema: Json, path: Path, depth: number): Json {
-    if (++this.parts > MAX_PARTS) throw wrongSchema(`it has more than ${MAX_PARTS} parts`);
+    this.count(1);
     if (depth > MAX_DEPTH) throw wrongSchema(`it nests deeper than ${MAX_DEPTH} levels`);
     if (typeof schema === "boolean") return schema;
     if (!isObject(schema)) throw refuse(path, "a schema", schema);
@@ -78,6 +84,7 @@ class Rewriter {
       const at = [...path, name];
       if (keyword === "patternProperties") checkConstraint("pattern", name, at);
       const isNames = keyword === "dependentRequired" || (keyword === "dependencies" && Array.isArray(part));
+      if (isNames && Array.isArray(part)) this.count(part.length);
       setOwn(map, name, isNames ? checkNames(part, at) : this.rewrite(part, at, depth));
     }
     return map;
@@ -93,7 +100,7 @@ class Rewriter {
 }
 
 /** By a JSON pointer, or by the id or anchor of the root or of one of its definitions. */
-function locate(root: JsonObject, reference: string): Path | undefined {
+export function locate(root: JsonObject, reference: string): Path | undefined {
   const local = typeof root.$id === "string" ? reference.replace(`${root.$id.replace(/#$/, "")}#`, "#") : reference;
   if (local === "#" || local.startsWith("#/")) {
     const keys = unescapeUrl(local).split("/").slice(1);
@@ -111,7 +118,6 @@ function locate(root: JsonObject, reference: string): Path | undefined {
 function checkNames(value: Json, path: Path): Json {
   const areNames = Array.isArray(value) && value.every((name) => typeof name === "string");
   if (!areNames) throw refuse(path, "a list of names", value);
-  if (value.length > MAX_PARTS) throw wrongSchema(`${formatPath(path)} has more than ${MAX_PARTS} names`);
   return value;
 }
 

@@ -5,7 +5,7 @@ import type { ToolSpec } from "../../graph/tools.js";
 import type { Json } from "../../values/json.js";
 import { askModels } from "./ask-models.js";
 import type { ChatConfig } from "./chat-config.js";
-import { cutShort, readJsonAnswer } from "./json-answer.js";
+import { cutShort, readJsonAnswer, refuseAnswer } from "./json-answer.js";
 import { compileSchema } from "./json-schema.js";
 import { memorize, memoryOf, recall } from "./memory.js";
 import { partsOf, toMessages, userMessage, withImages } from "./messages.js";
@@ -54,6 +54,9 @@ export async function takeTurn(
       const isCut = reply.finishReason === "length";
       // With no text at all, reasoning has used the tokens up.
       if (isCut && (callsTools(reply) || reply.message.content.trim() === "")) throw cutShort(reply);
+      if (callsTools(reply) && !agent) {
+        throw refuseAnswer("model.unasked_tool_call", "The model called a tool, though it has none.", reply);
+      }
       return check && !callsTools(reply) ? readJsonAnswer(reply, check) : null;
     },
   });
@@ -61,7 +64,9 @@ export async function takeTurn(
   const { message, reasoning, finishReason } = reply;
   if (!callsTools(reply)) {
     const answer = toMessages([{ role: "assistant", content: message.content }]);
-    memorize(context, memory, [...remembered(written[asked] as Message, config.rememberAs), ...steps, ...answer]);
+    // Some providers refuse a user's message that directly follows a tool's result.
+    const work = answer.length > 0 ? steps : [];
+    memorize(context, memory, [...remembered(written[asked] as Message, config.rememberAs), ...work, ...answer]);
   }
   return { text: message.content, object: value, reasoning, finishReason, usage, model: reply.usage.model, message };
 }

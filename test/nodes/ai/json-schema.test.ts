@@ -85,7 +85,8 @@ test.for<[object, string]>([
   [{ pattern: "(" }, "pattern must be a regular expression"],
   [{ $ref: "https://example.com/other.json" }, "$ref must be a place within this schema"],
   [{ $ref: "#/__proto__" }, "$ref must be a place within this schema"],
-  [{ anyOf: new Array(3000).fill({}) }, "more than 2000 parts"],
+  [{ anyOf: new Array(3000).fill({}) }, "more than 1000 parts"],
+  [{ dependentRequired: { a: new Array(3000).fill("b") } }, "more than 1000 parts"],
   [new Array(100).fill(0).reduce((not) => ({ not }), {}), "nests deeper than 64"],
 ])("a wrong schema is refused: %#", ([schema, message]) => {
   expect(() => problems(schema, null)).toThrow(
