@@ -7,7 +7,7 @@ import { checkFields, type Field, findMisspeltFields } from "./fields.js";
 import type { Plan } from "./plan.js";
 
 /** A default that is a template has no value until `start` runs, so here it only excuses an absent field. */
-function withoutTemplate(field: Field): Field {
+export function withoutTemplate(field: Field): Field {
   const isComputed = typeof field.default === "string" && isTemplate(field.default);
   return isComputed ? { ...field, required: false, default: undefined } : field;
 }

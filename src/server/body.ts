@@ -1,4 +1,6 @@
-import type { Readable } from "node:stream";
+import type { IncomingMessage } from "node:http";
+import { Readable } from "node:stream";
+import type { ReadableStream } from "node:stream/web";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import { describeLimit, type Limits } from "../values/limits.js";
 import { HttpRefusal } from "./refusal.js";
@@ -34,6 +36,14 @@ export function readBody(body: Readable, limits: Limits): Promise<Buffer> {
     body.on("end", () => resolve(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks)));
     body.on("error", () => reject(new StepgraphError("BAD_USER_INPUT", "The request's body was cut off.")));
   });
+}
+
+/** The body of one of Yoga's requests. `req` is there unless it came through `fetch`. */
+export async function bytesOf(request: Request, req: IncomingMessage | undefined, limits: Limits): Promise<Buffer> {
+  checkBodySize(Number(request.headers.get("content-length")), limits);
+  // The host's middleware has read it, and Yoga has found where that put it.
+  if (req?.readableEnded) return Buffer.from(await request.arrayBuffer());
+  return readBody(req ?? (request.body ? Readable.fromWeb(request.body as ReadableStream) : Readable.from([])), limits);
 }
 
 export function decodeBody(bytes: Buffer): string {

@@ -20,7 +20,7 @@ export interface HandlerOptions {
   log: Log;
 }
 
-/** Serves `/graphql` (HTTP, server-sent events, graphql-ws and GraphiQL), webhooks, `/files`, `/healthz` and `/readyz`. */
+/** Serves `/graphql` (HTTP, server-sent events, graphql-ws and GraphiQL), `/mcp`, webhooks, `/files` and health. */
 export interface Handler {
   schema: GraphQLSchema;
   /** For a node:http server's `request` event. */

@@ -8,6 +8,7 @@ import { checkBodySize, decodeBody, readBody } from "./body.js";
 import { EVENT_STREAM_HEADERS, EventStream } from "./event-stream.js";
 import { useFiles } from "./files.js";
 import { GRAPHIQL_OPTIONS, renderGraphiQL } from "./graphiql.js";
+import { useMcp } from "./mcp.js";
 import type { Results } from "./operations.js";
 import { checkParams, type Params, paramsOfUrl, readJson } from "./params.js";
 import { HttpRefusal } from "./refusal.js";
@@ -139,6 +140,12 @@ export function createHttpServer(service: Service, corsOrigins: string[]): HttpS
     // `readBody` and `Documents` do these jobs. Yoga's size limit alone would double the cost of a request.
     maxRequestBodySize: false,
     parserAndValidationCache: false,
-    plugins: [useWebhooks(service), useFiles(service), useRoutes(service), useOperations(service)],
+    plugins: [
+      useWebhooks(service),
+      useFiles(service),
+      useMcp(service, corsOrigins),
+      useRoutes(service),
+      useOperations(service),
+    ],
   });
 }

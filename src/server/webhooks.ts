@@ -1,6 +1,4 @@
 import type { IncomingMessage } from "node:http";
-import { Readable } from "node:stream";
-import type { ReadableStream } from "node:stream/web";
 import type { Plugin } from "graphql-yoga";
 import { NodeError } from "../errors/node-error.js";
 import type { WebhookAnswer } from "../runtime/triggers/webhook-answers.js";
@@ -9,7 +7,7 @@ import { WEBHOOK_TEST_PATH } from "../runtime/triggers/webhook-tests.js";
 import { WEBHOOK_PATH } from "../runtime/triggers/webhooks.js";
 import type { Json } from "../values/json.js";
 import type { Limits } from "../values/limits.js";
-import { checkBodySize, readBody } from "./body.js";
+import { bytesOf } from "./body.js";
 import { HttpRefusal } from "./refusal.js";
 import { pathOf, type Service } from "./service.js";
 import { parseBody, parseForm } from "./webhook-body.js";
@@ -36,13 +34,6 @@ const HEADERS = {
   "cache-control": "no-store",
   "x-content-type-options": "nosniff",
 };
-
-async function bytesOf(request: Request, req: IncomingMessage | undefined, limits: Limits): Promise<Buffer> {
-  checkBodySize(Number(request.headers.get("content-length")), limits);
-  // The host's middleware has read it, and Yoga has found where that put it.
-  if (req?.readableEnded) return Buffer.from(await request.arrayBuffer());
-  return readBody(req ?? (request.body ? Readable.fromWeb(request.body as ReadableStream) : Readable.from([])), limits);
-}
 
 function toWebhookRequest(
   token: string,

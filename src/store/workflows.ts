@@ -72,11 +72,12 @@ export class WorkflowStore {
   /** Newest first. */
   list(
     tenant: string,
-    { limit, before, search }: { limit: number; before?: string; search?: string },
+    { limit, before, search, isPublished }: { limit: number; before?: string; search?: string; isPublished?: true },
   ): Promise<WorkflowRow[]> {
     const where = and(
       eq(workflows.tenant, tenant),
       before === undefined ? undefined : lt(workflows.id, before),
+      isPublished && sql`${workflows.publishedVersion} is not null`,
       search === undefined ? undefined : sql`strpos(lower(${workflows.name}), lower(${search}::text)) > 0`,
     );
     return this.database.orm.select().from(workflows).where(where).orderBy(desc(workflows.id)).limit(limit);

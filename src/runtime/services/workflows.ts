@@ -82,14 +82,16 @@ export class Workflows {
   }
 
   /** Newest first. `search` is a part of the name, in any letter case. */
-  list(tenant: string, request: PageRequest & { search?: string | null }): Promise<Page<Workflow>> {
+  list(tenant: string, request: PageRequest & { search?: string | null; isPublished?: true }): Promise<Page<Workflow>> {
+    const { isPublished } = request;
     const search = request.search ?? undefined;
     return readPage<Workflow>(request, {
       kind: "workflow",
       keyOf: ({ id }) => id,
       isKey: isId,
       // No name holds a NUL, and PostgreSQL would refuse to look for one.
-      read: async (limit, before) => (search?.includes("\0") ? [] : this.store.list(tenant, { limit, before, search })),
+      read: async (limit, before) =>
+        search?.includes("\0") ? [] : this.store.list(tenant, { limit, before, search, isPublished }),
     });
   }
 
