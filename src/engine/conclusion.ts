@@ -94,7 +94,8 @@ export class Conclusion {
 
   private backOff(error: NodeError, failure: Failure, carried: Json): BackedOff | undefined {
     const { node, scope, failures, run } = this.task;
-    const { retry } = node.written;
+    // A container's is for one of its parts.
+    const retry = node.body ? undefined : node.written.retry;
     if (retry === undefined || failures + 1 >= retry.attempts || scope.halted || this.origin) return undefined;
     if (!(node.retryWhen ? node.retryWhen.evaluate(this.view(carried)) : error.retryable)) return undefined;
 

@@ -27,6 +27,10 @@ export function resultOf(scope: Scope, alwaysKeyed = false): Json {
   return keyed;
 }
 
+function outputsOfParts({ tasks }: Scope): Map<string, Json> {
+  return new Map(tasks.flatMap((task) => (task?.gaveOutput ? [[task.node.part?.name ?? "", task.output]] : [])));
+}
+
 /** Makes the records of a container: its entry, the end of each round, and its own end. */
 export class RoundKeeper {
   private readonly container: Container;
@@ -133,11 +137,18 @@ export class RoundKeeper {
     const { node } = this.task;
     const furthest = this.state.route?.furthestIn(node);
     if (furthest) return scope.tasks[furthest.slot]?.output ?? null;
-    const fill = this.container.result === undefined ? undefined : node.config.deferred.get(this.container.result);
-    const result = fill ? fill(this.view(scope, scope.round)) : resultOf(scope, !isLoop(node));
+    const result = this.ownResultOf(scope);
     const excess = exceededLimit(result, this.limits);
     if (excess !== undefined) throw new NodeError("limit.exceeded", `The round's result ${excess}.`);
     return result;
+  }
+
+  private ownResultOf(scope: Scope): Json {
+    const { node } = this.task;
+    const { ofParts, result } = this.container;
+    if (ofParts) return ofParts.result(scope.round as Round, outputsOfParts(scope));
+    const fill = result === undefined ? undefined : node.config.deferred.get(result);
+    return fill ? fill(this.view(scope, scope.round)) : resultOf(scope, !isLoop(node));
   }
 
   private checkSize({ entered, size }: Loop, { output, index, error }: RoundEnded): void {
@@ -152,9 +163,10 @@ export class RoundKeeper {
 
   /** Whether the container's condition, if it has one, lets that round begin. */
   private goesOn(round: Round): boolean {
-    const { condition } = this.container;
-    if (condition === undefined) return true;
-    if (!this.task.node.config.deferred.get(condition)?.(this.view(this.task.scope, round))) return false;
+    const { condition, ofParts } = this.container;
+    const test = condition === undefined ? undefined : this.task.node.config.deferred.get(condition);
+    if (condition === undefined && ofParts?.goesOn === undefined) return true;
+    if (!(ofParts?.goesOn?.(round.state) ?? test?.(this.view(this.task.scope, round)))) return false;
     const { maxRounds } = round.loop.entered;
     if (round.index < maxRounds) return true;
     const bound =

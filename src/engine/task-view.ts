@@ -1,6 +1,6 @@
 import { NodeError } from "../errors/node-error.js";
 import type { BuiltinName, ExpressionScope } from "../expression/scope.js";
-import { isLoop } from "../graph/compile-bodies.js";
+import { givesName, isLoop } from "../graph/compile-bodies.js";
 import { listNames, quote } from "../graph/diagnostic.js";
 import { INPUT_PORT, type PlanEdge, type PlanNode } from "../graph/plan.js";
 import { getOwn, isObject, type Json, type JsonObject, preview, setOwn } from "../values/json.js";
@@ -73,11 +73,11 @@ export class TaskView implements ExpressionScope {
       case "$error":
         return this.error;
       case "$item":
-        return this.findRound(({ type }) => type.container?.round === "item")?.item ?? null;
+        return this.roundNamed(name)?.item ?? null;
       case "$state":
-        return this.findRound(({ type }) => type.container?.round === "state")?.state ?? null;
+        return this.roundNamed(name)?.state ?? null;
       case "$index":
-        return this.findRound(isLoop)?.index ?? null;
+        return this.roundNamed(name)?.index ?? null;
     }
   }
 
@@ -117,6 +117,10 @@ export class TaskView implements ExpressionScope {
   /** What repeats an earlier run reads the time and the ids that it read then. */
   private earlierMoment(): Moment | undefined {
     return this.state.past?.momentOf(this.task, this.occasion);
+  }
+
+  private roundNamed(name: BuiltinName): Round | undefined {
+    return this.findRound((container) => givesName(container, name));
   }
 
   /** The innermost round whose container passes the test. */

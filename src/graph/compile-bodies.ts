@@ -1,3 +1,4 @@
+import type { BuiltinName } from "../expression/scope.js";
 import { type Diagnostics, quote } from "./diagnostic.js";
 import type { Body, PlanEdge, PlanNode } from "./plan.js";
 
@@ -38,6 +39,12 @@ export function isLoop(node: PlanNode): boolean {
   return node.type.container !== undefined && node.type.container.round !== "none";
 }
 
+/** Whether the container's rounds are what that name stands for. */
+export function givesName({ type: { container } }: PlanNode, name: BuiltinName): boolean {
+  if (container === undefined || container.ofParts) return false;
+  return name === "$index" ? container.round !== "none" : name === `$${container.round}`;
+}
+
 /** Puts each node into its container's body, or the top level. */
 export function placeNodes(
   nodes: PlanNode[],
@@ -52,7 +59,11 @@ export function placeNodes(
 
     const { type } = node.written;
     const place = { nodeIds: [node.id], field: "parentId" };
-    if ((type === "start" || type === "end") && node.home !== root) {
+    const isBareContainer = node.body !== undefined && node.type.container?.ofParts === undefined;
+    if (node.part && (type === "start" || type === "end" || type === "break" || isBareContainer)) {
+      const message = `Node ${quote(node.id)} is of type "${type}", which can be no tool. Make a workflow, and call that.`;
+      diagnostics.error("node.config", { ...place, field: "type" }, message);
+    } else if ((type === "start" || type === "end") && node.home !== root) {
       const mend = "A body begins at its nodes without incoming edges, and its last nodes give its result.";
       diagnostics.error(
         "node.config",

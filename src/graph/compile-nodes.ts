@@ -44,7 +44,7 @@ function checkOptions(node: DocumentNode, type: NodeType, ports: NodePorts, diag
   if (node.fallback !== undefined && node.onError !== "continue") {
     report("fallback", 'has a fallback that would never be used. Add "onError": "continue", or remove it.');
   }
-  if (type.container && (node.retry || node.timeoutMs)) {
+  if (type.container && !type.expand && (node.retry || node.timeoutMs)) {
     report(
       node.retry ? "retry" : "timeoutMs",
       "is a container, which takes no retry or timeoutMs. Move it to a node inside.",
@@ -64,6 +64,7 @@ export function compileNodes(
   root: Body,
   registry: NodeRegistry,
   diagnostics: Diagnostics,
+  typeOf = (node: DocumentNode): NodeType | undefined => registry.get(node.type),
 ): PlanNode[] {
   const nodes: PlanNode[] = [];
   const ids = new Set<string>();
@@ -77,7 +78,7 @@ export function compileNodes(
     }
     ids.add(node.id);
 
-    const type = registry.get(node.type) ?? UNKNOWN_TYPE;
+    const type = typeOf(node) ?? UNKNOWN_TYPE;
     if (type === UNKNOWN_TYPE) {
       const hint = diagnostics.suggest(node.type, registry.keys());
       const message = `Node ${quote(node.id)} has the unknown type ${quote(node.type)}.${hint}`;
@@ -96,7 +97,8 @@ export function compileNodes(
       containers: [],
       body: type.container && emptyBody(),
       type,
-      sideEffects: type.sideEffects ?? false,
+      // Those of a container are its parts'.
+      sideEffects: (type.sideEffects ?? false) && !type.expand,
       reads: readsOf(type, node),
       branches: ports.branches,
       expires: ports.expires ?? false,

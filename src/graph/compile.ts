@@ -14,6 +14,7 @@ import { compileCondition } from "./edge-condition.js";
 import { fieldsSchema } from "./fields.js";
 import type { NodeRegistry } from "./node-registry.js";
 import { topologicalOrder } from "./order.js";
+import { Parts } from "./parts.js";
 import type { Plan, PlanNode } from "./plan.js";
 import { readDocument } from "./read-document.js";
 import { Templates } from "./templates.js";
@@ -59,11 +60,13 @@ export function compile(written: Json, registry: NodeRegistry): Compiled {
   if (asRead === undefined) return { plan: undefined, diagnostics: diagnostics.all };
 
   const root = emptyBody();
-  const nodes = compileNodes(asRead.nodes, root, registry, diagnostics);
+  const parts = new Parts(asRead, registry, diagnostics);
+  const nodes = compileNodes(parts.nodes, root, registry, diagnostics, (node) => parts.typeOf(node));
   const document = withMemories(asRead, nodes);
   const nodesById = new Map(nodes.map((node) => [node.id, node]));
+  parts.link(nodesById);
   placeNodes(nodes, root, nodesById, diagnostics);
-  const edges = compileEdges(document.edges, nodesById, diagnostics);
+  const edges = compileEdges(parts.edges, nodesById, diagnostics);
   placeEdges(nodes, edges, root);
   const inputs = fieldsSchema.safeParse(root.seeds[0]?.written.config.inputs).data ?? [];
 
@@ -76,6 +79,7 @@ export function compile(written: Json, registry: NodeRegistry): Compiled {
   const order = topologicalOrder(nodes);
   if (checkStructure(nodes, order, diagnostics)) templates.checkUpstream(order);
 
+  const problems = parts.attribute(diagnostics.all);
   const plan: Plan = {
     document,
     nodes,
@@ -84,8 +88,8 @@ export function compile(written: Json, registry: NodeRegistry): Compiled {
     root,
     inputs,
     secrets: [...templates.secrets],
-    diagnostics: diagnostics.all,
-    runnable: !hasErrors(diagnostics.all),
+    diagnostics: problems,
+    runnable: !hasErrors(problems),
   };
-  return { plan, diagnostics: diagnostics.all };
+  return { plan, diagnostics: problems };
 }

@@ -8,6 +8,12 @@ export interface Container {
   result?: string;
   /** The deferred field that is evaluated before each round. */
   condition?: string;
+  /** For a body of parts, in place of those two fields. Such rounds are nobody's `$item`, `$index` or `$state`. */
+  ofParts?: {
+    /** `outputs` has those of the round's parts that gave one, by their names. */
+    result(round: { item: Json; state: Json }, outputs: ReadonlyMap<string, Json>): Json;
+    goesOn?(state: Json): boolean;
+  };
   output(summary: RoundsSummary): Json;
 }
 

@@ -3,10 +3,12 @@ import type { Json, JsonObject } from "../values/json.js";
 import type { Limits } from "../values/limits.js";
 import type { Container, Rounds } from "./container.js";
 import type { DataType } from "./data-type.js";
+import type { DocumentNode } from "./document.js";
 import type { Files } from "./files.js";
 import type { Cancellation, HttpClient } from "./http-client.js";
 import type { Knowledge } from "./knowledge.js";
 import type { Models, ModelUsage } from "./models.js";
+import type { Expansion } from "./parts.js";
 import type { ToolSpec } from "./tools.js";
 import type { Resumption, Wait } from "./wait.js";
 
@@ -126,6 +128,8 @@ export interface NodeContext<Config> {
   waitFor(wait: Wait, expiresMs?: number): void;
   /** Starts the published version of a workflow as a child, once however often a crash repeats this. Gives its id. */
   startChild(workflowId: string, input: Json): Promise<string>;
+  /** The published version of a workflow, as a tool. */
+  describeWorkflow(workflowId: string): Promise<ToolSpec>;
   /** For a container: runs its body once `run` returns. */
   enter(rounds: Rounds): void;
   /** Ends the innermost loop after this round. */
@@ -157,6 +161,8 @@ export interface NodeType<Schema extends z.ZodObject = z.ZodObject> {
   container?: Container;
   /** Its `text` is said to a chat user, and `stream` edges lead into it. */
   isReply?: boolean;
+  /** For a container that makes its own body. It gets the node as written, and passes its `retry` and such on. */
+  expand?(node: DocumentNode, registry: ReadonlyMap<string, NodeType>): Expansion;
   /** Bounds one attempt, unless the node sets its own. */
   timeoutMs?: number;
   /** Gets the config as written: it may hold templates, and may be invalid. */

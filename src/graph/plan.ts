@@ -13,6 +13,7 @@ export type Filler = (scope: ExpressionScope) => Json;
 /** A version, compiled once. The journal names its nodes and edges by their indexes. */
 export interface Plan {
   document: WorkflowDocument;
+  /** The document's, and then the parts of those. */
   nodes: PlanNode[];
   edges: PlanEdge[];
   nodesById: Map<string, PlanNode>;

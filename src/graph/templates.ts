@@ -1,6 +1,7 @@
 import { NodeError } from "../errors/node-error.js";
 import type { BuiltinName, Reference, Template } from "../expression/scope.js";
 import { parseCondition, parseKeyTemplate, parseTemplate, parseUrlTemplate } from "../expression/template.js";
+import { givesName } from "./compile-bodies.js";
 import { type DiagnosticCode, type Diagnostics, type Place, quote } from "./diagnostic.js";
 import type { Field } from "./fields.js";
 import { type AncestorQuestion, findUnrelated, inheritFromAny } from "./order.js";
@@ -47,9 +48,7 @@ function roundsAround({ node, round }: Site): PlanNode[] {
 }
 
 function isNamedByRound(name: BuiltinName, site: Site): boolean {
-  return roundsAround(site).some(({ type: { container } }) =>
-    name === "$index" ? container?.round !== "none" : name === `$${container?.round}`,
-  );
+  return roundsAround(site).some((container) => givesName(container, name));
 }
 
 /** Parses the templates of one document, and checks each name that they read. */

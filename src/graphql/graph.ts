@@ -75,6 +75,11 @@ export const GraphNodeType = builder.objectRef<PlanNode>("WorkflowNode").impleme
       nullable: true,
       resolve: ({ written }) => written.parentId,
     }),
+    ownerId: t.id({
+      description: "For one of a version's `parts`, the `nodeId` of the node that it is a part of.",
+      nullable: true,
+      resolve: ({ part }) => part?.owner.id,
+    }),
     position: t.field({
       description: "Null unless the document places it.",
       type: PositionType,
@@ -93,7 +98,10 @@ export const GraphNodeType = builder.objectRef<PlanNode>("WorkflowNode").impleme
       type: [FieldType],
       resolve: ({ written }) => written.outputs ?? [],
     }),
-    sideEffects: t.exposeBoolean("sideEffects", { description: "Whether it acts on the outside world." }),
+    sideEffects: t.boolean({
+      description: "Whether it acts on the outside world.",
+      resolve: ({ type }) => type.sideEffects ?? false,
+    }),
     disabled: t.boolean({ description: "A disabled node is skipped.", resolve: ({ written }) => written.disabled }),
     join: t.field({
       description: "Which incoming edges it needs.",

@@ -50,12 +50,17 @@ export const VersionType = builder.objectRef<Version>("WorkflowVersion").impleme
     nodes: t.field({
       description: "In the document's order, those inside containers among them.",
       type: [GraphNodeType],
-      resolve: ({ plan }) => plan.nodes,
+      resolve: ({ plan }) => plan.nodes.filter(({ part }) => !part),
+    }),
+    parts: t.field({
+      description: "The nodes that agents are made of. Node runs, breakpoints and pins name them like any other.",
+      type: [GraphNodeType],
+      resolve: ({ plan }) => plan.nodes.filter(({ part }) => part),
     }),
     edges: t.field({
       description: "In the document's order.",
       type: [GraphEdgeType],
-      resolve: ({ plan }) => plan.edges,
+      resolve: ({ plan }) => plan.edges.filter(({ source }) => !source.part),
     }),
     inputs: t.field({
       description: "The fields that its `start` node declares; empty where it takes any JSON.",

@@ -1,4 +1,5 @@
 import type { NodeType } from "../graph/node-type.js";
+import { agentNode } from "./ai/agent/agent.js";
 import { classifyNode } from "./ai/classify.js";
 import { extractNode } from "./ai/extract.js";
 import { knowledgeNode } from "./ai/knowledge.js";
@@ -57,6 +58,7 @@ export const BUILT_IN_NODES: readonly NodeType[] = [
   promptNode,
   classifyNode,
   extractNode,
+  agentNode,
   toolNode,
   knowledgeNode,
 ];

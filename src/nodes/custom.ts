@@ -121,6 +121,7 @@ function withCopies(context: Context): Context {
     sleepUntil: (time) => context.sleepUntil(time),
     waitFor: (wait, expiresMs) => context.waitFor(toOutput(wait) as Wait, expiresMs),
     startChild: (child, childInput) => context.startChild(child, toOutput(childInput)),
+    describeWorkflow: (child) => context.describeWorkflow(child),
     enter: (rounds) => context.enter(toOutput(rounds) as Rounds),
     breakLoop: () => context.breakLoop(),
     hide: (secret) => context.hide(secret),

@@ -19,6 +19,7 @@ import type { Triggers } from "./triggers/triggers.js";
 export function outsideOf(services: () => { children: Children; events: Events }): Outside {
   return {
     startChild: (request, cancellation) => services().children.start(request, cancellation),
+    planOf: (tenant, workflowId) => services().children.planOf(tenant, workflowId),
     mayHaveCome: (wait) => wait.kind !== "question",
     lookUp: async (tenant, wait) => {
       const { children, events } = services();

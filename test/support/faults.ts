@@ -17,10 +17,14 @@ export const FAULTS = [
 ];
 
 /** The next process, some seconds later. */
-export async function restart(world: World, crashed: TestRuntime): Promise<TestRuntime> {
+export async function restart(
+  world: World,
+  crashed: TestRuntime,
+  options?: Parameters<World["open"]>[0],
+): Promise<TestRuntime> {
   await crashed.close(0);
   skipTime(6000);
-  const next = await world.open();
+  const next = await world.open(options);
   await next.recover();
   return next;
 }

@@ -250,7 +250,8 @@ export class Doubts {
     const field = node.type.container?.result;
     const furthest = this.state.route?.furthestIn(node);
     const isWritten = field !== undefined && node.config.deferred.has(field);
-    const givers = furthest ? [furthest] : isWritten ? [] : [...scope.body.lasts, ...scope.body.standIns];
+    const lasts = node.type.container?.ofParts ? scope.body.nodes : [...scope.body.lasts, ...scope.body.standIns];
+    const givers = furthest ? [furthest] : isWritten ? [] : lasts;
     return either(
       anyOf(givers, ({ slot }) => this.ofOutput(scope.tasks[slot])),
       this.ofLater(task, node.laterReferences, (scope.round as Round).index, scope),

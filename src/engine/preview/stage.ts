@@ -1,6 +1,6 @@
 import { NodeError } from "../../errors/node-error.js";
 import type { BuiltinName, ExpressionScope } from "../../expression/scope.js";
-import { isLoop } from "../../graph/compile-bodies.js";
+import { givesName, isLoop } from "../../graph/compile-bodies.js";
 import { quote } from "../../graph/diagnostic.js";
 import { type Body, ERROR_PORT, INPUT_PORT, type PlanEdge, type PlanNode, TIMEOUT_PORT } from "../../graph/plan.js";
 import { sizeOf } from "../../values/extent.js";
@@ -224,7 +224,7 @@ export class Stage {
   private lackOfBuiltin(name: BuiltinName): string | undefined {
     if (name === "$input" || name === "$inputs") return this.lackOfInput(this.spot.site.node);
     if (name === "$error") return "It has a value only while a failure is being handled.";
-    const giver = this.spot.enclosures.findLast(({ container }) => name === `$${container.type.container?.round}`);
+    const giver = this.spot.enclosures.findLast(({ container }) => name !== "$index" && givesName(container, name));
     return giver && this.lacks.get(giver.container);
   }
 

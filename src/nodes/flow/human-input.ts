@@ -27,6 +27,14 @@ function readFields(fields: Field[], answer: Json): Resumption {
   return { output: values };
 }
 
+export function askToChoose(prompt: string, choices: string[]): Question {
+  return { kind: "question", prompt, answerSchema: { type: "string", enum: choices }, form: { choices } };
+}
+
+function askToFillIn(prompt: string, fields: Field[]): Question {
+  return { kind: "question", prompt, answerSchema: jsonSchemaOf(fields), form: { fields } as Json };
+}
+
 export const humanInputNode = defineNode({
   name: "human_input",
   description:
@@ -52,9 +60,7 @@ export const humanInputNode = defineNode({
     isSet("choices") === isSet("fields") ? ["give it either config.choices or config.fields."] : [],
   run(context) {
     const { prompt, choices, fields = [], expiresMs } = context.config;
-    const form: Form = choices ? { choices } : { fields };
-    const answerSchema = choices ? { type: "string", enum: choices } : jsonSchemaOf(fields);
-    context.waitFor({ kind: "question", prompt, answerSchema, form: form as Json }, expiresMs);
+    context.waitFor(choices ? askToChoose(prompt, choices) : askToFillIn(prompt, fields), expiresMs);
     return null;
   },
   resume(wait, answer) {

@@ -15,6 +15,10 @@ export const subworkflowNode = defineNode({
   sideEffects: true,
   secrets: false,
   reads: ({ input }) => ({ input: input === undefined }),
+  offers: {
+    fields: ["workflowId"],
+    list: async (context) => [await context.describeWorkflow(String(context.config.workflowId))],
+  },
   async run(context) {
     const { workflowId, input } = context.config;
     const executionId = await context.startChild(workflowId, input === undefined ? context.input : input);

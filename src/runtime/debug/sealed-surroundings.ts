@@ -33,7 +33,7 @@ export class SealedSurroundings implements Surroundings {
       get rateLimiter(): never {
         return refuse();
       },
-      outside: { startChild: reject, mayHaveCome: refuse, lookUp: reject, abandon: refuse },
+      outside: { startChild: reject, planOf: reject, mayHaveCome: refuse, lookUp: reject, abandon: refuse },
     };
   }
 }

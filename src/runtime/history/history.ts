@@ -112,7 +112,7 @@ export class History {
         (states[edge.index] as EdgeState).status = !isActive ? "WAITING" : isActive(edge) ? "ACTIVE" : "SKIPPED";
       }
     }
-    return states;
+    return states.filter((_, index) => !plan.edges[index]?.source.part);
   }
 
   /** In the order in which they began or were skipped. */

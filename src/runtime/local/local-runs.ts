@@ -114,6 +114,7 @@ export class LocalRuns {
           if (cancellation.reason !== undefined) child.stop();
           return child.id;
         },
+        planOf: async (_tenant, workflowId) => (await options.findWorkflow(workflowId).catch(refusalOfChild)).plan,
         mayHaveCome: () => true,
         lookUpWaits: true,
         lookUp: (_tenant, wait) => this.lookUp(wait),

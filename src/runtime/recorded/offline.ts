@@ -35,7 +35,7 @@ export async function offlineSurroundings(
       knowledgeOf: () => ({ search: refuse }),
       filesOf: () => files,
       rateLimiter: new RateLimiter(memorySlots()),
-      outside: { startChild: refuse, mayHaveCome: () => false, lookUp: refuse, abandon: () => {} },
+      outside: { startChild: refuse, planOf: refuse, mayHaveCome: () => false, lookUp: refuse, abandon: () => {} },
     },
   };
 }

@@ -67,7 +67,7 @@ export class Attempt {
     context.outlets = this.outlets;
     this.context = context;
     const { rateLimit } = this.task.node.written;
-    if (rateLimit === undefined) return this.invoke(context, onLater);
+    if (rateLimit === undefined || this.task.node.body) return this.invoke(context, onLater);
 
     awaitTurn(this.surroundings, this.task, rateLimit, context.cancellation).then(
       (throttled) => {

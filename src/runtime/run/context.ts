@@ -4,11 +4,13 @@ import type { TaskView } from "../../engine/task-view.js";
 import { NodeError } from "../../errors/node-error.js";
 import type { Rounds } from "../../graph/container.js";
 import { listNames, quote } from "../../graph/diagnostic.js";
+import { jsonSchemaOf } from "../../graph/fields.js";
 import type { Files } from "../../graph/files.js";
 import type { HttpClient } from "../../graph/http-client.js";
 import type { Knowledge } from "../../graph/knowledge.js";
 import type { Models, ModelUsage } from "../../graph/models.js";
 import type { Closable, NodeContext, NodeReads } from "../../graph/node-type.js";
+import type { ToolSpec } from "../../graph/tools.js";
 import type { Wait } from "../../graph/wait.js";
 import { getOwn, type Json, type JsonObject, setOwn } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
@@ -227,6 +229,18 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
       basis: state.past?.childBasisOf(this.task),
     };
     return untilAvailable(this.cancellation, () => services.outside.startChild(request, this.cancellation));
+  }
+
+  async describeWorkflow(workflowId: string): Promise<ToolSpec> {
+    const { tenant, services } = this.surroundings;
+    const { document, inputs } = await untilAvailable(this.cancellation, () =>
+      services.outside.planOf(tenant, workflowId),
+    );
+    return {
+      name: document.name,
+      description: document.description ?? document.name,
+      parameters: jsonSchemaOf(inputs),
+    };
   }
 
   enter(rounds: Rounds): void {

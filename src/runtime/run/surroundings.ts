@@ -7,6 +7,7 @@ import type { Files } from "../../graph/files.js";
 import type { Cancellation, HttpClient } from "../../graph/http-client.js";
 import type { Knowledge } from "../../graph/knowledge.js";
 import type { Models } from "../../graph/models.js";
+import type { Plan } from "../../graph/plan.js";
 import type { Wait } from "../../graph/wait.js";
 import { isTransient } from "../../store/drivers/errors.js";
 import type { Parent } from "../../store/executions.js";
@@ -30,6 +31,8 @@ export interface ChildRequest {
 export interface Outside {
   /** Gives the child's id, or fails with a `NodeError`. A child that starts after the cancellation is stopped. */
   startChild(request: ChildRequest, cancellation: Cancellation): Promise<string>;
+  /** That of the version which a child would run. Fails with a `NodeError`. */
+  planOf(tenant: string, workflowId: string): Promise<Plan>;
   /** Whether `lookUp` could find anything for this wait. */
   mayHaveCome(wait: Wait): boolean;
   /** Called once the wait is committed. The execution stays in memory until this resolves. */

@@ -1,5 +1,6 @@
 import { type EndStatus, hasEnded } from "../../engine/records.js";
 import type { Cancellation } from "../../graph/http-client.js";
+import type { Plan } from "../../graph/plan.js";
 import type { ChildOutcome } from "../../graph/wait.js";
 import type { Execution, ExecutionStore, Parent } from "../../store/executions.js";
 import type { Ref } from "../../store/ids.js";
@@ -22,6 +23,10 @@ export class Children {
     const { execution } = await this.starter.start({ ...request, mode: "PRODUCTION" }).catch(refusalOfChild);
     if (cancellation.reason !== undefined) await this.stopIfOrphaned(execution, request.parent);
     return execution.id;
+  }
+
+  planOf(tenant: string, workflowId: string): Promise<Plan> {
+    return this.starter.publishedPlanOf(tenant, workflowId).catch(refusalOfChild);
   }
 
   /** Undefined while it has not ended. */

@@ -121,6 +121,11 @@ export class Starter {
     return { prepared: await this.prepare(workflow, start), earlier };
   }
 
+  async publishedPlanOf(tenant: string, workflowId: string): Promise<Plan> {
+    const workflow = await this.options.workflows.getByIdOrKey(tenant, workflowId);
+    return (await this.versionFor(workflow, { mode: "PRODUCTION" })).plan;
+  }
+
   private async launch(id: string, workflow: Workflow, start: Start, idempotencyKey?: string): Promise<Execution> {
     const { secrets, residents } = this.options;
     const { tenant, mode, conversationId = null, parent = null } = start;
@@ -164,7 +169,10 @@ export class Starter {
     return { workflowId: workflow.id, version: version.number, plan, input, trigger, briefing };
   }
 
-  private versionFor({ tenant, id, latestVersion, publishedVersion }: Workflow, start: Start): Promise<Version> {
+  private versionFor(
+    { tenant, id, latestVersion, publishedVersion }: Workflow,
+    start: Pick<Start, "mode" | "version">,
+  ): Promise<Version> {
     const number = start.version ?? (start.mode === "PRODUCTION" ? publishedVersion : latestVersion);
     if (number === null) {
       throw new StepgraphError("CONFLICT", "The workflow is not published. Publish it, or start it in MANUAL mode.");
