@@ -103,6 +103,106 @@ CREATE TABLE "stepgraph"."journal_values" (
 	CONSTRAINT "journal_values_pkey" PRIMARY KEY("execution_id","digest")
 );
 --> statement-breakpoint
+CREATE TABLE "stepgraph"."knowledge_bases" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"created_at" timestamp (3) with time zone NOT NULL,
+	"updated_at" timestamp (3) with time zone NOT NULL,
+	"passage_size" integer NOT NULL,
+	"passage_overlap" integer NOT NULL,
+	"generation" integer DEFAULT 0 NOT NULL,
+	"space" integer DEFAULT 0 NOT NULL,
+	"next_passage" integer DEFAULT 0 NOT NULL,
+	"removed" integer DEFAULT 0 NOT NULL,
+	"tenant" text NOT NULL,
+	"name" text NOT NULL,
+	"description" text NOT NULL,
+	"embedding" text
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."knowledge_documents" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"base_id" uuid NOT NULL,
+	"lease" uuid,
+	"due_at" timestamp (3) with time zone,
+	"created_at" timestamp (3) with time zone NOT NULL,
+	"updated_at" timestamp (3) with time zone NOT NULL,
+	"attempts" integer DEFAULT 0 NOT NULL,
+	"done" integer DEFAULT 0 NOT NULL,
+	"total" integer,
+	"draft_from" integer DEFAULT 0 NOT NULL,
+	"draft_to" integer DEFAULT 0 NOT NULL,
+	"served_from" integer DEFAULT 0 NOT NULL,
+	"served_to" integer DEFAULT 0 NOT NULL,
+	"is_loaded" boolean NOT NULL,
+	"status" text NOT NULL,
+	"tenant" text NOT NULL,
+	"key" text NOT NULL,
+	"name" text NOT NULL,
+	"digest" text NOT NULL,
+	"metadata" text NOT NULL,
+	"facets" text[] NOT NULL,
+	"served_name" text,
+	"served_digest" text,
+	"served_metadata" text,
+	"served_facets" text[],
+	"error" text,
+	"file" text,
+	"content" text,
+	"outline" text
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."knowledge_pages" (
+	"segment_id" uuid NOT NULL,
+	"last_term" bigint NOT NULL,
+	"bytes" "bytea" NOT NULL,
+	CONSTRAINT "knowledge_pages_pkey" PRIMARY KEY("segment_id","last_term")
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."knowledge_passages" (
+	"base_id" uuid NOT NULL,
+	"document_id" uuid NOT NULL,
+	"number" integer NOT NULL,
+	"start" integer NOT NULL,
+	"heading" text NOT NULL,
+	"text" text NOT NULL,
+	"weights" "bytea" NOT NULL,
+	"sketch" "bytea" NOT NULL,
+	CONSTRAINT "knowledge_passages_pkey" PRIMARY KEY("base_id","number")
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."knowledge_segments" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"base_id" uuid NOT NULL,
+	"space" integer NOT NULL,
+	"size" integer NOT NULL,
+	"is_stale" boolean DEFAULT false NOT NULL,
+	"members" integer[] NOT NULL,
+	"sketches" "bytea" NOT NULL
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."knowledge_sweeps" (
+	"base_id" uuid NOT NULL,
+	"first" integer NOT NULL,
+	"beyond" integer NOT NULL,
+	CONSTRAINT "knowledge_sweeps_pkey" PRIMARY KEY("base_id","first","beyond")
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."knowledge_vectors" (
+	"base_id" uuid NOT NULL,
+	"number" integer NOT NULL,
+	"space" integer NOT NULL,
+	"vector" smallint[] NOT NULL,
+	CONSTRAINT "knowledge_vectors_pkey" PRIMARY KEY("base_id","number")
+);
+--> statement-breakpoint
+CREATE TABLE "stepgraph"."model_providers" (
+	"updated_at" timestamp (3) with time zone NOT NULL,
+	"tenant" text NOT NULL,
+	"name" text NOT NULL,
+	"config" text NOT NULL,
+	CONSTRAINT "model_providers_pkey" PRIMARY KEY("tenant","name")
+);
+--> statement-breakpoint
 CREATE TABLE "stepgraph"."pins" (
 	"workflow_id" uuid NOT NULL,
 	"pinned_at" timestamp (3) with time zone NOT NULL,
@@ -216,6 +316,9 @@ CREATE TABLE "stepgraph"."workflows" (
 	CONSTRAINT "workflows_pkey" PRIMARY KEY("tenant","id")
 );
 --> statement-breakpoint
+ALTER TABLE "stepgraph"."knowledge_documents" ADD CONSTRAINT "knowledge_documents_base" FOREIGN KEY ("base_id") REFERENCES "stepgraph"."knowledge_bases"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "stepgraph"."knowledge_pages" ADD CONSTRAINT "knowledge_pages_segment" FOREIGN KEY ("segment_id") REFERENCES "stepgraph"."knowledge_segments"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+ALTER TABLE "stepgraph"."knowledge_segments" ADD CONSTRAINT "knowledge_segments_base" FOREIGN KEY ("base_id") REFERENCES "stepgraph"."knowledge_bases"("id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "stepgraph"."pins" ADD CONSTRAINT "pins_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "stepgraph"."schedules" ADD CONSTRAINT "schedules_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "stepgraph"."webhook_tests" ADD CONSTRAINT "webhook_tests_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
@@ -238,6 +341,11 @@ CREATE INDEX "executions_by_retried" ON "stepgraph"."executions" USING btree ("b
 CREATE INDEX "executions_by_failed_node" ON "stepgraph"."executions" USING btree ("failed_node","id") WHERE failed_node is not null;--> statement-breakpoint
 CREATE UNIQUE INDEX "executions_by_idempotency_key" ON "stepgraph"."executions" USING btree ("workflow_id","idempotency_key") WHERE idempotency_key is not null;--> statement-breakpoint
 CREATE INDEX "journal_spans" ON "stepgraph"."journal" USING btree ("execution_id",((span->>'level')::int),"last_seq") WHERE span is not null;--> statement-breakpoint
+CREATE UNIQUE INDEX "knowledge_bases_by_name" ON "stepgraph"."knowledge_bases" USING btree ("tenant","name");--> statement-breakpoint
+CREATE UNIQUE INDEX "knowledge_documents_by_key" ON "stepgraph"."knowledge_documents" USING btree ("base_id","key");--> statement-breakpoint
+CREATE INDEX "knowledge_documents_due" ON "stepgraph"."knowledge_documents" USING btree ("tenant","due_at") WHERE due_at is not null;--> statement-breakpoint
+CREATE INDEX "knowledge_documents_by_facet" ON "stepgraph"."knowledge_documents" USING gin ("served_facets") WITH (fastupdate=off);--> statement-breakpoint
+CREATE INDEX "knowledge_segments_by_base" ON "stepgraph"."knowledge_segments" USING btree ("base_id");--> statement-breakpoint
 CREATE INDEX "telegram_marks_by_expiry" ON "stepgraph"."telegram_marks" USING btree ("expires_at") WHERE expires_at is not null;--> statement-breakpoint
 CREATE INDEX "schedules_by_time" ON "stepgraph"."schedules" USING btree ("next_at");--> statement-breakpoint
 CREATE UNIQUE INDEX "webhook_tests_by_token" ON "stepgraph"."webhook_tests" USING btree ("token");--> statement-breakpoint

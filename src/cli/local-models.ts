@@ -1,8 +1,40 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { createHttpClient } from "../adapters/http/guarded-client.js";
+import { NodeError } from "../errors/node-error.js";
+import { messageOf, StepgraphError } from "../errors/stepgraph-error.js";
 import type { Files } from "../graph/files.js";
 import type { Models } from "../graph/models.js";
 import type { Settings } from "../library/settings.js";
+import { DEFAULT_PROVIDER } from "../runtime/models/provider-config.js";
+import { OPERATOR_TENANT, Providers, type StoredProvider } from "../runtime/models/providers.js";
 
-export function localModels(_settings: Settings, _files: Files): Models {
-  const unbuilt = (): Promise<never> => Promise.reject(new Error("Not built yet."));
-  return { chat: unbuilt, embed: unbuilt };
+async function readStored(settings: Settings): Promise<StoredProvider[]> {
+  const location = settings.database;
+  if ("folder" in location && !existsSync(resolve(location.folder, "database"))) return [];
+  const { readStoredProviders } = await import("./stored-providers.js");
+  return readStoredProviders(settings);
+}
+
+/** The environment's provider and the stored ones, which are read at the first call of a model. */
+export function localModels(settings: Settings, files: Files): Models {
+  const { allowHosts, limits, defaultProvider } = settings;
+  let stored: Promise<StoredProvider[]> | undefined;
+
+  async function find(_tenant: string, name: string): Promise<StoredProvider | undefined> {
+    stored ??= readStored(settings);
+    try {
+      return (await stored).find(({ config }) => config.name === name);
+    } catch (error) {
+      // A server that runs in this folder is no reason to refuse the provider that this command was given.
+      const isInUse = error instanceof StepgraphError && error.code === "CONFLICT" && error.message.includes("in use");
+      if (isInUse && name === DEFAULT_PROVIDER && defaultProvider !== undefined) return undefined;
+      stored = undefined;
+      const hint = isInUse && name === DEFAULT_PROVIDER ? " Or set OPENAI_BASE_URL and OPENAI_API_KEY." : "";
+      throw new NodeError("model.not_configured", `The stored providers can't be read. ${messageOf(error)}${hint}`);
+    }
+  }
+
+  const http = createHttpClient({ allowHosts, limits });
+  return new Providers({ http, limits, defaultProvider, find, filesOf: () => files }).modelsOf(OPERATOR_TENANT);
 }

@@ -2,6 +2,8 @@ import { parseAllowHosts } from "../adapters/http/allow-hosts.js";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import { quote } from "../graph/diagnostic.js";
 import type { ClusterSettings } from "../runtime/cluster/cluster.js";
+import { fitsHeader, toBaseUrl } from "../runtime/models/provider-config.js";
+import type { DefaultProvider } from "../runtime/models/providers.js";
 import { MIN_SECRET_KEY_LENGTH } from "../runtime/services/secrets.js";
 import { DEFAULT_GRACE_MS, DEFAULT_MAX_EXECUTIONS, type Role } from "../runtime/work/defaults.js";
 import type { DatabaseLocation } from "../store/open-database.js";
@@ -41,6 +43,8 @@ export interface GivenSettings {
   corsOrigins?: string[];
   /** Where the outside world reaches the server. Without it, a webhook's URL is given as a path. */
   publicUrl?: string;
+  /** The OpenAI-compatible server for nodes that name no provider. */
+  defaultProvider?: DefaultProvider;
   /** An `api` runs no nodes, and needs PostgreSQL. `all` by default. */
   role?: Role;
   /** The same database as `databaseUrl` without a connection pooler, if that has one. */
@@ -64,6 +68,7 @@ export interface Settings {
   allowHosts: string[];
   corsOrigins: string[];
   publicUrl: string | undefined;
+  defaultProvider: DefaultProvider | undefined;
   role: Role;
   /** Undefined on the embedded database. */
   cluster: ClusterSettings | undefined;
@@ -72,7 +77,10 @@ export interface Settings {
   limits: Limits;
 }
 
-export type SettingName = Exclude<keyof GivenSettings, "limits"> | keyof Limits;
+export type SettingName =
+  | Exclude<keyof GivenSettings, "limits" | "defaultProvider">
+  | `defaultProvider.${keyof DefaultProvider}`
+  | keyof Limits;
 
 function refuse(message: string): never {
   throw new StepgraphError("BAD_USER_INPUT", message);
@@ -144,6 +152,18 @@ function checkCluster(given: GivenSettings, nameOf: (name: SettingName) => strin
   };
 }
 
+function checkDefaultProvider(
+  given: DefaultProvider,
+  nameOf: (name: SettingName) => string,
+): DefaultProvider | undefined {
+  const baseUrl = given.baseUrl ? toBaseUrl(given.baseUrl, nameOf("defaultProvider.baseUrl")) : undefined;
+  const apiKey = given.apiKey?.trim() || undefined;
+  if (apiKey !== undefined && !fitsHeader(apiKey)) {
+    refuse(`${nameOf("defaultProvider.apiKey")} must be one line of ASCII, since it is sent in a header.`);
+  }
+  return baseUrl === undefined && apiKey === undefined ? undefined : { baseUrl, apiKey };
+}
+
 function checkLimits(given: Partial<Limits>, nameOf: (name: SettingName) => string): Limits {
   const limits = { ...DEFAULT_LIMITS };
   for (const name of Object.keys(limits) as (keyof Limits)[]) {
@@ -167,6 +187,7 @@ export function checkSettings(given: GivenSettings, nameOf: (name: SettingName) 
     allowHosts,
     corsOrigins: corsOrigins.map((entry) => toOrigin(entry, nameOf("corsOrigins"))),
     publicUrl: given.publicUrl === undefined ? undefined : toPublicUrl(given.publicUrl, nameOf("publicUrl")),
+    defaultProvider: checkDefaultProvider(given.defaultProvider ?? {}, nameOf),
     role: given.role ?? "all",
     cluster: checkCluster(given, nameOf),
     maxExecutions: checkNumber(given.maxExecutions ?? DEFAULT_MAX_EXECUTIONS, nameOf("maxExecutions"), 1, 1_000_000),

@@ -15,6 +15,7 @@ import { type ExecutionCalls, executionCalls } from "./executions.js";
 import { type FileCalls, fileCalls } from "./files.js";
 import { type ForecastCalls, forecastCalls } from "./forecasts.js";
 import { openInstance } from "./instance.js";
+import { type ModelCalls, modelCalls } from "./models.js";
 import { type PinCalls, pinCalls } from "./pins.js";
 import { type PreviewCalls, previewCalls } from "./previews.js";
 import { type QuestionCalls, questionCalls } from "./questions.js";
@@ -45,6 +46,7 @@ export interface Stepgraph {
   forecasts: ForecastCalls;
   recordings: RecordingCalls;
   secrets: SecretCalls;
+  models: ModelCalls;
   /** Gives a payload to every `wait_event` node that waits for the key, now or later. False for a repeat. */
   sendEvent(key: string, payload?: unknown): Promise<boolean>;
   /** The GraphQL API, for a server of your own. The first call loads it, and makes the admin key if none was given. */
@@ -73,6 +75,7 @@ const optionsSchema = z.strictObject({
   allowHosts: z.array(z.string()).optional(),
   corsOrigins: z.array(z.string()).optional(),
   publicUrl: z.string().optional(),
+  defaultProvider: z.strictObject({ baseUrl: z.string().optional(), apiKey: z.string().optional() }).optional(),
   role: z.enum(ROLES).optional(),
   directDatabaseUrl: z.string().optional(),
   redisUrl: z.string().optional(),
@@ -111,6 +114,7 @@ export async function openStepgraph(options: StepgraphOptions): Promise<Stepgrap
     forecasts: forecastCalls(access),
     recordings: recordingCalls(access),
     secrets: secretCalls(access),
+    models: modelCalls(access),
     sendEvent: (key, payload) =>
       access.call(({ events }) =>
         events.send(DEFAULT_TENANT, checked(z.string(), key, "key"), copied(payload, "payload")),

@@ -22,7 +22,7 @@ export function statusFailure(
   });
 }
 
-function retryAfterMs(header: string): number | undefined {
+export function retryAfterMs(header: string): number | undefined {
   if (SECONDS.test(header)) return Math.ceil(Number(header) * 1000);
   // Date.parse finds a date in nearly anything, and takes HTTP's oldest form, which names no zone, for local time.
   if (!WEEKDAY.test(header)) return undefined;

@@ -1,139 +1,101 @@
-import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
-import { APICallError, type LanguageModelV3Message } from "@ai-sdk/provider";
-import { NodeError } from "../../errors/node-error.js";
-import { messageOf } from "../../errors/stepgraph-error.js";
-import type { Files } from "../../graph/files.js";
-import type { ChatReply, Message, Models, ModelUsage, ToolCall } from "../../graph/models.js";
+import { createOpenAICompatible, type OpenAICompatibleProvider } from "@ai-sdk/openai-compatible";
+import type { SharedV3ProviderOptions } from "@ai-sdk/provider";
+import type { ChatRequest } from "../../graph/models.js";
+import { isObject, type Json, type JsonObject } from "../../values/json.js";
+import type { Dialect } from "./dialect.js";
+import { isVendor, type Provider } from "./provider.js";
+import type { ReplyBuilder } from "./reply.js";
 
-async function convert(message: Message, files: Files): Promise<LanguageModelV3Message> {
-  if (message.role === "system") return message;
-  if (message.role === "tool") {
-    const output = { type: "text" as const, value: message.content };
-    return {
-      role: "tool",
-      content: [{ type: "tool-result", toolCallId: message.toolCallId, toolName: message.name, output }],
-    };
-  }
-  if (message.role === "assistant") {
-    const calls = (message.toolCalls ?? []).map((call) => ({
-      type: "tool-call" as const,
-      toolCallId: call.id,
-      toolName: call.name,
-      input: call.arguments,
-    }));
-    return { role: "assistant", content: [{ type: "text", text: message.content }, ...calls] };
-  }
-  const parts =
-    typeof message.content === "string" ? [{ type: "text" as const, text: message.content }] : message.content;
-  const content = parts.map(async (part) => {
-    if (part.type === "text") return part;
-    if (part.type === "image") return { type: "file" as const, mediaType: "image/*", data: new URL(part.url) };
-    return { type: "file" as const, mediaType: part.file.type, data: await files.read(part.file) };
-  });
-  return { role: "user", content: await Promise.all(content) };
+/** These refuse `max_tokens`, wherever they are served. */
+const REASONING_MODELS = /^(o\d|gpt-[5-9])/;
+const MISTRAL_MODELS = /stral|mixtral/i;
+const MAX_CALL_ID_LENGTH = 40;
+
+/** OpenAI takes 2,048, but so many long vectors would outgrow the limit on a reply. */
+const EMBEDDING_BATCH_TEXTS = 256;
+/** OpenAI takes 300,000 tokens in a request, and a token is at least a byte. */
+const EMBEDDING_BATCH_BYTES = 300_000;
+
+const STRICT_KEYWORDS = new Set(
+  "type title description enum items properties required additionalProperties".split(" "),
+);
+/** With these, a schema stays within strict mode's limits on properties, values and nesting. */
+const MAX_STRICT_LENGTH = 4000;
+const MAX_STRICT_DEPTH = 5;
+
+/** The id under which the SDK gives all reasoning. */
+const REASONING_ID = "reasoning-0";
+
+function connect({ baseUrl, apiKey, headers }: Provider, fetch: Provider["fetch"]): OpenAICompatibleProvider {
+  const abilities = { includeUsage: true, supportsStructuredOutputs: true };
+  return createOpenAICompatible({ name: "openai", baseURL: baseUrl, apiKey, headers, fetch, ...abilities });
 }
 
-function failureOf(error: unknown, signal: AbortSignal): unknown {
-  if (signal.aborted) return signal.reason;
-  if (error instanceof NodeError) return error;
-  if (!APICallError.isInstance(error) || (error.statusCode ?? 0) < 400)
-    return new NodeError("model.network", messageOf(error), { retryable: true });
-  const retryAfterMs = Number(error.responseHeaders?.["retry-after"]) * 1000 || undefined;
-  return new NodeError("model.status", error.message, {
-    retryable: error.isRetryable,
-    retryAfterMs,
-    details: { status: error.statusCode },
-  });
+/** Strict mode guarantees the shape, but refuses an optional property, an open object and most keywords. */
+function suitsStrictMode(schema: Json | undefined, depth: number): boolean {
+  if (!isObject(schema) || depth > MAX_STRICT_DEPTH || schema.type === undefined) return false;
+  if (!Object.keys(schema).every((keyword) => STRICT_KEYWORDS.has(keyword))) return false;
+  const { type, items, properties, required, additionalProperties } = schema;
+  const types = [type].flat();
+  if (types.includes("array") && !suitsStrictMode(items, depth + 1)) return false;
+  if (!types.includes("object")) return true;
+  if (additionalProperties !== false || !isObject(properties) || !Array.isArray(required)) return false;
+  const entries = Object.entries(properties);
+  return (
+    entries.length === required.length &&
+    entries.every(([name, property]) => required.includes(name) && suitsStrictMode(property, depth + 1))
+  );
 }
 
-export function compatibleModels(
-  baseURL: string,
-  apiKey: string | undefined,
-  fetch: typeof globalThis.fetch,
-  files: Files,
-): Models {
-  const sdk = createOpenAICompatible({
-    name: "openai",
-    baseURL,
-    apiKey,
-    fetch,
-    includeUsage: true,
-    supportsStructuredOutputs: true,
-  });
-  const usageOf = (
-    model: string,
-    inputTokens = 0,
-    outputTokens = 0,
-    cachedInputTokens = 0,
-    reasoningTokens = 0,
-  ): ModelUsage => ({
-    provider: "default",
-    model,
-    inputTokens,
-    outputTokens,
-    totalTokens: inputTokens + outputTokens,
-    cachedInputTokens,
-    reasoningTokens,
-    cost: null,
-  });
-  return {
-    async chat(request, signal, onText): Promise<ChatReply> {
-      try {
-        const { stream } = await sdk.chatModel(request.model).doStream({
-          ...request,
-          maxOutputTokens: request.maxTokens,
-          stopSequences: request.stop,
-          prompt: await Promise.all(request.messages.map((message) => convert(message, files))),
-          tools: request.tools?.map(({ name, description, parameters }) => ({
-            type: "function",
-            name,
-            description,
-            inputSchema: parameters,
-          })),
-          responseFormat: request.schema && { type: "json", schema: request.schema },
-          providerOptions: { openai: { strictJsonSchema: false, ...request.options } },
-          abortSignal: signal,
-        });
-        let content = "";
-        let reasoning = "";
-        const toolCalls: ToolCall[] = [];
-        for await (const part of stream) {
-          if (part.type === "text-delta") {
-            content += part.delta;
-            onText?.(part.delta);
-          } else if (part.type === "reasoning-delta") reasoning += part.delta;
-          else if (part.type === "tool-call")
-            toolCalls.push({ id: part.toolCallId, name: part.toolName, arguments: part.input });
-          else if (part.type === "finish" && part.finishReason.raw !== undefined) {
-            const { inputTokens, outputTokens } = part.usage;
-            return {
-              message: { role: "assistant", content, ...(toolCalls.length > 0 && { toolCalls }) },
-              reasoning,
-              finishReason: part.finishReason.unified.replace("-", "_") as ChatReply["finishReason"],
-              usage: usageOf(
-                request.model,
-                inputTokens.total,
-                outputTokens.total,
-                inputTokens.cacheRead,
-                outputTokens.reasoning,
-              ),
-            };
-          }
-        }
-        throw new NodeError("model.incomplete", "The stream ended before the reply was complete.", { retryable: true });
-      } catch (error) {
-        throw failureOf(error, signal);
-      }
-    },
-    async embed({ model, texts, dimensions }, signal): ReturnType<Models["embed"]> {
-      try {
-        const reply = await sdk
-          .embeddingModel(model)
-          .doEmbed({ values: texts, abortSignal: signal, providerOptions: { openai: { dimensions } } });
-        return { vectors: reply.embeddings, usage: usageOf(model, reply.usage?.tokens) };
-      } catch (error) {
-        throw failureOf(error, signal);
-      }
-    },
+function chatOptions(provider: Provider, request: ChatRequest): SharedV3ProviderOptions {
+  const { model, schema, maxTokens, topK, options } = request;
+  const isOwnModel = isVendor(provider) || REASONING_MODELS.test(model);
+  const strictJsonSchema = !!schema && JSON.stringify(schema).length <= MAX_STRICT_LENGTH && suitsStrictMode(schema, 1);
+  // What the SDK doesn't know goes into the request's body, over its own fields.
+  const fields = isOwnModel ? { max_tokens: undefined, max_completion_tokens: maxTokens } : { top_k: topK };
+  return { openai: { strictJsonSchema, ...fields, ...options } };
+}
+
+function shortcut(reply: ReplyBuilder): (event: JsonObject) => boolean {
+  // Text that the SDK has to read comes out later, so from then on all text takes that way.
+  let isOpen = true;
+  return ({ choices, usage, error }) => {
+    const [choice] = Array.isArray(choices) ? choices : [];
+    if (!isObject(choice) || !isObject(choice.delta)) return false;
+    const { content, reasoning_content: thought, reasoning, refusal, tool_calls: calls } = choice.delta;
+    // Servers that say `reasoning_content` want it back in a tool loop. Those that say `reasoning` refuse it.
+    if (thought) reply.addReasoning(REASONING_ID, "", { openai: {} });
+    if (!isOpen || !(content || thought || reasoning || refusal)) return false;
+
+    const text = content ?? "";
+    const musing = thought ?? reasoning ?? "";
+    const hasMore = usage || error || refusal || choice.finish_reason || (Array.isArray(calls) && calls.length > 0);
+    if (hasMore || typeof text !== "string" || typeof musing !== "string") {
+      isOpen = false;
+      return false;
+    }
+    if (musing !== "") reply.addReasoning(REASONING_ID, musing);
+    reply.addText(text);
+    return true;
   };
 }
+
+export const openai: Dialect = {
+  chatModel: (provider, model, fetch) => connect(provider, fetch).chatModel(model),
+  chatOptions,
+  embedder: (provider, { model, dimensions }, fetch) => ({
+    model: connect(provider, fetch).embeddingModel(model),
+    options: { openai: { dimensions } },
+    maxTexts: EMBEDDING_BATCH_TEXTS,
+    maxBytes: EMBEDDING_BATCH_BYTES,
+  }),
+  // Other servers hold every token to the schema, which leaves the model no way to call a tool.
+  takesSchema: (provider, { tools }, schema) => schema.type === "object" && (!tools?.length || isVendor(provider)),
+  takesCallId: (id, model) =>
+    MISTRAL_MODELS.test(model) ? /^[a-zA-Z\d]{9}$/.test(id) : id !== "" && id.length <= MAX_CALL_ID_LENGTH,
+  fetchesImages: true,
+  hasSystemApart: false,
+  // Gemini's signatures, where Gemini is called in this protocol.
+  callOptions: ({ openai: google }) => (google ? { google } : ({} as SharedV3ProviderOptions)),
+  shortcut,
+};
