@@ -178,6 +178,12 @@ test("a URL that is no MCP server, or is not allowed, fails for good", async () 
   expect(mcp.requests).toEqual([]);
   mcp.intercept((_, response) => response.writeHead(200, { "content-type": "text/html" }).end("<p>Hello"));
   await expect(connectTo(mcp).call("echo")).rejects.toMatchObject({ code: "tool.protocol", retryable: false });
+  mcp.intercept(({ method }, response) => response.writeHead(method === "GET" ? 200 : 405).end("Hello"));
+  await expect(connectTo(mcp).call("echo")).rejects.toMatchObject({ code: "tool.protocol", retryable: false });
+  const other = await openMcp();
+  mcp.intercept((_, response) => response.writeHead(307, { location: other.url }).end());
+  await expect(connectTo(mcp).call("echo")).rejects.toThrow(`Redirect to ${other.url} not followed`);
+  expect(other.requests).toEqual([]);
   mcp.intercept((_, response) => response.writeHead(404).end());
   await expect(connectTo(mcp).call("echo")).rejects.toMatchObject({ code: "http.status", details: { status: 404 } });
 });
@@ -215,13 +221,18 @@ test("an agent is offered all pages of a server's tools, or the one that is name
     config: z.object({ server: z.any(), name: z.string().optional() }),
     run: (context) => toolNode.offers?.list(context) ?? Promise.reject(new NodeError("none", "No offer.")),
   });
-  const list = (config: object) =>
-    run(chain({ list: node("offer", { server: { url: mcp.url }, ...config }) }), null, { nodeTypes: [offer] });
+  const list = (config: object, limits = {}) =>
+    run(chain({ list: node("offer", { server: { url: mcp.url }, ...config }) }), null, { nodeTypes: [offer], limits });
   expect((await list({})).output).toMatchObject(Object.keys(TOOLS).map((name) => ({ name })));
   expect((await list({ name: "echo" })).output).toEqual([
     { name: "echo", description: "Says it back.", parameters: { type: "object" } },
   ]);
   expect((await list({ name: "absent" })).error).toMatchObject({ code: "tool.unknown" });
+
+  const wordy = Array.from({ length: 20 }, (_, index) => [`t${index}`, { description: "x".repeat(1000), run: hang }]);
+  const { url } = await openMcp({ pageSize: 1 }, Object.fromEntries(wordy));
+  const { error } = await list({ server: { url } }, { maxValueBytes: 5000 });
+  expect(error).toMatchObject({ code: "limit.exceeded", message: expect.stringContaining("MCP") });
 });
 
 test("a document can name no process, and arguments must be an object", async () => {

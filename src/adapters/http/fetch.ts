@@ -1,4 +1,4 @@
-import type { Readable } from "node:stream";
+import { finished, type Readable } from "node:stream";
 import { NodeError } from "../../errors/node-error.js";
 import type { Cancellation, HttpRequest } from "../../graph/http-client.js";
 import { describeLimit, type Limits } from "../../values/limits.js";
@@ -78,7 +78,7 @@ async function readArguments(
 
   // Read whole, since a redirect may have it sent again.
   const body = request.body === null ? undefined : typeof init?.body === "string" ? init.body : await bytesOf(request);
-  const headers = { accept: "*/*", "user-agent": "stepgraph", ...Object.fromEntries(request.headers) };
+  const headers = { accept: "*/*", "user-agent": "Stepgraph", ...Object.fromEntries(request.headers) };
   const signal = signalOf(input, init) ?? NEVER_ABORTS;
   return { first: { url, method: request.method, headers, body, signal }, redirect: request.redirect };
 }
@@ -108,9 +108,11 @@ function toWebStream(reply: OpenReply, limits: Limits, failure: (error: unknown)
       stop();
       controller.error(failure(error));
     };
-    decoded.on("error", fail);
-    decoded.on("end", () => {
-      if (!isOver) controller.close();
+    // Unlike a listener, this also hears of a failure that came in one packet with the headers.
+    finished(decoded, (error) => {
+      if (isOver) return;
+      if (error) return fail(error);
+      controller.close();
       stop();
     });
     decoded.on("data", (chunk: Buffer) => {

@@ -9,10 +9,10 @@ import {
 } from "@modelcontextprotocol/client";
 import { NodeError } from "../../errors/node-error.js";
 import type { HttpClient } from "../../graph/http-client.js";
-import { describeLimit, type Limits } from "../../values/limits.js";
+import type { Limits } from "../../values/limits.js";
 import { statusFailure } from "../http/status.js";
 import { boundedReply } from "./bounded-reply.js";
-import { connectionLost, refusalBody, SessionExpired } from "./failures.js";
+import { connectionLost, refusalBody, replyTooLarge, SessionExpired, toFailure } from "./failures.js";
 
 /** An MCP server, and the way to it. */
 export interface Endpoint {
@@ -33,6 +33,8 @@ export class Channel {
   /** Set once the single stream of an HTTP+SSE session has failed, which ends the session. */
   failure: NodeError | undefined;
   private readonly notices = new Set<Promise<unknown>>();
+  /** The size of the pages of the list of tools that is being read. */
+  private listed = 0;
 
   constructor(
     private readonly endpoint: Endpoint,
@@ -45,9 +47,13 @@ export class Channel {
         : new StreamableHTTPClientTransport(endpoint.url, options);
     this.transport = transport;
     this.watchSending();
+    transport.onmessage = (message) => {
+      if ("result" in message && "tools" in message.result) this.listed += JSON.stringify(message).length;
+    };
     transport.onerror = (error) => {
       if (!(error instanceof SseError)) return;
-      this.failure ??= connectionLost(endpoint.url);
+      // It has a code where the server answered with something other than a stream.
+      this.failure ??= error.code === undefined ? connectionLost(endpoint.url) : toFailure(error, endpoint.url);
       // Else the stream would reconnect by itself, to a new session that nobody has initialized.
       queueMicrotask(() => void transport.close());
     };
@@ -63,6 +69,11 @@ export class Channel {
     const send = this.transport.send.bind(this.transport);
     this.transport.send = (message, options) => {
       if (isJSONRPCRequest(message)) {
+        if (message.method === "tools/list") {
+          const { url, limits } = this.endpoint;
+          if (message.params?.cursor === undefined) this.listed = 0;
+          if (this.listed > limits.maxValueBytes) return Promise.reject(replyTooLarge(url, limits));
+        }
         // This comes only once the SDK has given up resuming the stream. After an answer it is ignored.
         const onRequestStreamEnd = (): void => this.fail(message.id, connectionLost(this.endpoint.url));
         return send(message, { ...options, onRequestStreamEnd });
@@ -89,7 +100,7 @@ export class Channel {
     }
     try {
       const { http, limits } = this.endpoint;
-      const reply = boundedReply(await http.fetch(url, init), limits.maxValueBytes, () => this.tooLarge(init));
+      const reply = boundedReply(await http.fetch(url, init), limits.maxValueBytes, () => this.overflow(init));
       if (reply.status < 400) return reply;
       return await this.refused(method, reply, headers.has("mcp-session-id") || (this.kind === "sse" && !!init.body));
     } catch (error) {
@@ -109,13 +120,9 @@ export class Channel {
     throw statusFailure({ method, url }, { status, headers: Object.fromEntries(reply.headers) }, refusalBody(text));
   }
 
-  private tooLarge({ body }: RequestInit): NodeError {
-    const { url, limits } = this.endpoint;
-    const limit = describeLimit(limits, "maxValueBytes");
-    const failure = new NodeError(
-      "limit.exceeded",
-      `The reply of the MCP server at ${url.host} is larger than ${limit}.`,
-    );
+  /** The SDK takes a stream's failure for a broken connection, so the request that it answers is failed here. */
+  private overflow({ body }: RequestInit): NodeError {
+    const failure = replyTooLarge(this.endpoint.url, this.endpoint.limits);
     const sent: unknown = typeof body === "string" ? JSON.parse(body) : undefined;
     if (isJSONRPCRequest(sent)) this.fail(sent.id, failure);
     else if (this.kind === "sse") this.failure ??= failure;

@@ -2,6 +2,7 @@ import { ProtocolError, ProtocolErrorCode, SdkError, SdkErrorCode, SdkHttpError 
 import { NodeError } from "../../errors/node-error.js";
 import { messageOf } from "../../errors/stepgraph-error.js";
 import { isObject, type Json } from "../../values/json.js";
+import { describeLimit, type Limits } from "../../values/limits.js";
 import { statusFailure } from "../http/status.js";
 
 const MAX_QUOTED_LENGTH = 2000;
@@ -19,7 +20,12 @@ export function connectionLost({ host }: URL): NodeError {
   });
 }
 
-export function shortened(text: string): string {
+export function replyTooLarge({ host }: URL, limits: Limits): NodeError {
+  const limit = describeLimit(limits, "maxValueBytes");
+  return new NodeError("limit.exceeded", `The reply of the MCP server at ${host} is larger than ${limit}.`);
+}
+
+function shortened(text: string): string {
   return text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH).toWellFormed()}…` : text;
 }
 
@@ -42,7 +48,8 @@ export function toFailure(error: unknown, url: URL): NodeError {
   if (error instanceof NodeError) return error;
   if (error instanceof Error && error.cause instanceof NodeError) return error.cause;
   if (error instanceof ProtocolError) return error.data instanceof NodeError ? error.data : refusal(error, url);
-  if (error instanceof SdkHttpError) {
+  // Below 400 it is a redirect that was not followed, which the SDK explains.
+  if (error instanceof SdkHttpError && error.status >= 400) {
     const body = refusalBody(String(error.data.text ?? ""));
     return statusFailure({ method: "POST", url }, { status: error.status, headers: {} }, body);
   }

@@ -104,6 +104,15 @@ test.each([false, true])("a body that is cut short is a network fault (gzip: %s)
   await expect(read()).rejects.toMatchObject({ code: "http.network", retryable: true });
 });
 
+test("a body that is malformed from its first byte fails too", async () => {
+  const mock = await openMock();
+  mock.on("/", (_, response) => {
+    response.socket?.write("HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\nnonsense\r\n");
+    return hang();
+  });
+  await expect((await openFetch()(mock.url("/"))).text()).rejects.toMatchObject({ code: "http.network" });
+});
+
 test("an abort before the headers closes the socket", async () => {
   const mock = await openMock();
   const abort = new AbortController();
