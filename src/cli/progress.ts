@@ -3,6 +3,7 @@ import { quote } from "../graph/diagnostic.js";
 import type { Plan, PlanNode } from "../graph/plan.js";
 import type { ExecutionEvent } from "../runtime/history/events.js";
 import type { NodeRun, NodeRunStatus } from "../runtime/history/node-run.js";
+import { ReplyLines } from "./reply-lines.js";
 import { printLines } from "./terminal.js";
 
 const MAX_COLUMN_WIDTH = 24;
@@ -62,6 +63,7 @@ export class Progress {
   private readonly tallies = new Map<PlanNode, Tally>();
   /** Those that have had runs without a line since the last count. */
   private readonly uncounted = new Set<Tally>();
+  private readonly replies = new ReplyLines();
   private isScheduled = false;
   private holds = 0;
 
@@ -81,10 +83,12 @@ export class Progress {
   }
 
   see(event: ExecutionEvent, plan: Plan): void {
-    if (event.type !== "NodeExecuteBefore" && event.type !== "NodeExecuteAfter") return;
+    if (!("nodeId" in event)) return;
+    if (event.type === "NodeOutputDelta" && !event.isReply) return;
     const tally = this.tallyOf(plan, event.nodeId);
     const label = tally.name + formatRounds(event.iteration);
-    if (event.type === "NodeExecuteAfter") this.noteEnd(tally, label, event.nodeRun);
+    if (event.type === "NodeOutputDelta") for (const line of this.replies.add(label, event)) this.add(label, line);
+    else if (event.type === "NodeExecuteAfter") this.noteEnd(tally, label, event.nodeRun);
     else if (++tally.begun <= SHOWN_RUNS) this.running.add(label);
     // Events come a commit at a time. A node that began and ended in the same one needs no line for its start.
     if (!this.isScheduled) queueMicrotask(() => this.flush());
@@ -136,6 +140,7 @@ export class Progress {
   }
 
   private noteEnd(tally: Tally, label: string, run: NodeRun): void {
+    for (const line of this.replies.end(label)) this.add(label, line);
     const alike = (tally.byStatus.get(run.status) ?? 0) + 1;
     tally.byStatus.set(run.status, alike);
     tally.ended++;

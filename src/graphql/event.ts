@@ -41,12 +41,13 @@ builder.objectRef<NodeExecuteBefore>("NodeExecuteBefore").implement({
   }),
 });
 
-builder.objectRef<NodeOutputDelta>("NodeOutputDelta").implement({
+export const NodeOutputDeltaType = builder.objectRef<NodeOutputDelta>("NodeOutputDelta").implement({
   description: "A piece of a node's streamed text. Those of a `reply` may come before its NodeExecuteBefore.",
   interfaces: [EventType],
   fields: (t) => ({
     nodeId: t.exposeID("nodeId", { description: "The node's id in its workflow." }),
     iteration: t.exposeIntList("iteration", { description: ITERATION }),
+    isReply: t.exposeBoolean("isReply", { description: "Whether it is for a chat user: the node is a `reply`." }),
     attempt: t.exposeInt("attempt", { description: "The pieces of a higher attempt replace the earlier text." }),
     text: t.exposeString("text", { description: "The piece." }),
   }),

@@ -1,21 +1,31 @@
 import { StepgraphError } from "../errors/stepgraph-error.js";
-import type { ExecutionEvent, NodeExecuteAfter } from "../runtime/history/events.js";
+import type { ExecutionEvent, NodeExecuteAfter, NodeOutputDelta } from "../runtime/history/events.js";
 import { builder } from "./builder.js";
-import { EventType, NodeExecuteAfterType } from "./event.js";
+import { EventType, NodeExecuteAfterType, NodeOutputDeltaType } from "./event.js";
 
 const AFTER = "The `seq` of the last event that the subscriber already has.";
+
+const cursorArgs = builder.args((t) => ({
+  executionId: t.id({ description: "The execution's id.", required: true }),
+  after: t.int({ description: AFTER, defaultValue: 0 }),
+}));
 
 builder.subscriptionFields((t) => ({
   executionEvents: t.field({
     description: "Every event with a `seq` above `after`, stored ones first. It completes when the execution ends.",
     type: EventType,
-    args: {
-      executionId: t.arg.id({ description: "The execution's id.", required: true }),
-      after: t.arg.int({ description: AFTER, defaultValue: 0 }),
-    },
+    args: cursorArgs,
     subscribe: (_, { executionId, after }, { runtime, caller, signal }) =>
       runtime.subscriptions.executionEvents({ tenant: caller.tenant, id: executionId }, after ?? 0, signal),
     resolve: (event: ExecutionEvent) => event,
+  }),
+  replyDeltas: t.field({
+    description: "What a chat user is to see: the deltas of one execution's `reply` nodes, as in `executionEvents`.",
+    type: NodeOutputDeltaType,
+    args: cursorArgs,
+    subscribe: (_, { executionId, after }, { runtime, caller, signal }) =>
+      runtime.subscriptions.replyDeltas({ tenant: caller.tenant, id: executionId }, after ?? 0, signal),
+    resolve: (event: NodeOutputDelta) => event,
   }),
   nodeExecuteAfter: t.field({
     description:

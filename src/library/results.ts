@@ -174,6 +174,8 @@ export interface NodeOutputDelta extends EventBase {
   type: "NodeOutputDelta";
   nodeId: string;
   iteration: number[];
+  /** Whether it is for a chat user: the node is a `reply`. */
+  isReply: boolean;
   attempt: number;
   text: string;
 }

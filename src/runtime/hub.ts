@@ -17,8 +17,8 @@ export function isLocal(commit: Commit): commit is Append {
 /** Gets each commit of what it watches; undefined when something may have changed that it must read for itself. */
 export type Listener = (commit: Commit | undefined) => void;
 
-/** Watch this in place of an id for every commit of this instance that begins or ends a wait. */
-export const ALL_WAITS = "waits";
+/** Watch this in place of an id for every commit of this instance that has a reply, or begins or ends a wait. */
+export const TALK = "talk";
 /** Announced when a workflow is published or unpublished, and when the instances change. */
 export const TRIGGERS = "triggers";
 /** Announced when a chat may not have been asked a question. */
@@ -61,8 +61,8 @@ export class Hub {
     this.tell(execution.workflowId, commit);
     if (!isLocal(commit)) return;
     this.relay?.commit(commit);
+    if (commit.waits || commit.hasReply) this.tell(TALK, commit);
     if (commit.waits === undefined) return;
-    this.tell(ALL_WAITS, commit);
     // A child's question shows on the executions above it.
     for (const id of execution.parent?.ancestors ?? []) this.announce(id);
   }

@@ -1,36 +1,29 @@
-import { createHttpClient } from "../adapters/http/guarded-client.js";
 import type { Files } from "../graph/files.js";
 import type { NodeRegistry } from "../graph/node-registry.js";
-import type { Database } from "../store/database.js";
 import { sql } from "../store/drizzle.js";
-import { createStore } from "../store/store.js";
 import type { Limits } from "../values/limits.js";
 import { succeedsWithin, within } from "./clock.js";
 import { type ClusterSettings, connect } from "./cluster/cluster.js";
 import { Briefings } from "./debug/briefings.js";
 import { createDebugging, type Debugging } from "./debug/debugging.js";
-import { Pasts } from "./debug/pasts.js";
 import { Pins } from "./debug/pins.js";
 import type { FollowUps } from "./follow-ups.js";
-import { History } from "./history/history.js";
+import { createFoundation, type FoundationOptions, nodeServicesOf } from "./foundation.js";
+import type { History } from "./history/history.js";
 import { Subscriptions } from "./history/subscriptions.js";
-import { Hub } from "./hub.js";
-import { createKnowledgeService, type KnowledgeService } from "./knowledge/knowledge-service.js";
-import type { Log } from "./log.js";
-import { createModelService, type DefaultProvider, type ModelService } from "./models/model-service.js";
+import type { KnowledgeService } from "./knowledge/knowledge-service.js";
+import type { ModelService } from "./models/model-service.js";
 import { sharedThingsClosed } from "./run/shared.js";
 import { Admissions } from "./services/admissions.js";
 import { Children } from "./services/children.js";
 import { Conversations } from "./services/conversations.js";
 import { Events } from "./services/events.js";
 import { Executions } from "./services/executions.js";
-import { filesOf } from "./services/files.js";
 import { Questions } from "./services/questions.js";
-import { RateLimiter } from "./services/rate-limiter.js";
-import { Secrets } from "./services/secrets.js";
+import type { Secrets } from "./services/secrets.js";
 import { Starter } from "./services/starter.js";
-import { Versions } from "./services/versions.js";
-import { Workflows } from "./services/workflows.js";
+import type { Versions } from "./services/versions.js";
+import type { Workflows } from "./services/workflows.js";
 import { States } from "./states.js";
 import { createFollowUps, outsideOf } from "./ties.js";
 import { createTriggers, type Triggers } from "./triggers/triggers.js";
@@ -43,22 +36,14 @@ export const DEFAULT_TENANT = "default";
 /** Neither a probe nor a shutdown waits longer for a database that may have vanished. */
 const DATABASE_PATIENCE_MS = 2000;
 
-export interface RuntimeOptions {
-  /** Stays the caller's to close, after the runtime. */
-  database: Database;
-  registry: NodeRegistry;
-  secretKey: string;
-  allowHosts: string[];
+export interface RuntimeOptions extends FoundationOptions {
   /** Where the outside world reaches the server, without a last slash. Without it, URLs are given as paths. */
   publicUrl?: string;
-  defaultProvider?: DefaultProvider;
-  limits: Limits;
   role?: Role;
   /** How many executions it runs at once. */
   maxExecutions?: number;
   /** Without it, this is the only process on the database, and takes over whatever another has left there. */
   cluster?: ClusterSettings;
-  log: Log;
 }
 
 /** All that Stepgraph does, whichever way it is asked. */
@@ -88,39 +73,18 @@ export interface Runtime extends Debugging {
 
 export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { database, registry, limits, log, role = "all", cluster: settings } = options;
-  const store = createStore(database, settings !== undefined);
-  const secrets = new Secrets(store.secrets, options.secretKey);
-  const http = createHttpClient({ allowHosts: options.allowHosts, limits });
-  await secrets.checkKey();
-
-  const hub = new Hub();
-  const versions = new Versions(store.workflows, registry);
-  const workflows = new Workflows(store.workflows, versions, registry, limits);
-  const history = new History(store.journal, store.values, versions);
+  const base = await createFoundation(options, settings !== undefined);
+  const { store, hub, versions, workflows, history, secrets, http, models, knowledge } = base;
   const states = new States(store, versions, log);
-  const pasts = new Pasts(store, versions);
-  const pins = new Pins({ store, workflows, versions, history, limits });
-  const briefings = new Briefings(store.executions, pins, pasts, limits);
-  const files = (tenant: string): Files => filesOf(store.files, tenant, limits);
-  const { defaultProvider } = options;
-  const models = createModelService({ database, secrets, http, filesOf: files, limits, defaultProvider });
-  const knowledge = createKnowledgeService({ database, models, filesOf: files, limits, log, isShared: !!settings });
-  const base = { store, hub, versions, workflows, history, secrets, pasts, limits, log };
+  const pins = new Pins(base);
+  const briefings = new Briefings(store.executions, pins, base.pasts, limits);
 
   // Running executions and the services that act on them need each other, so these look ahead.
   const outside = outsideOf(() => ({ children, events }));
   const work: Work = new Work({
     ...base,
     states,
-    services: {
-      limits,
-      http,
-      filesOf: files,
-      modelsOf: (tenant) => models.of(tenant),
-      knowledgeOf: (tenant) => knowledge.of(tenant),
-      rateLimiter: new RateLimiter(store.rateLimits),
-      outside,
-    },
+    services: nodeServicesOf(base, outside),
     maxExecutions: role === "api" ? 0 : (options.maxExecutions ?? DEFAULT_MAX_EXECUTIONS),
     secretKey: options.secretKey,
     cluster: settings && { settings, connections: await connect(settings) },
@@ -138,7 +102,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
   const questions = new Questions(store.waits, executions, commander, limits);
   const inner = { ...base, starter, executions, events, questions, conversations };
   const debugging = createDebugging({ ...inner, residents, commander, pins, briefings });
-  const triggers: Triggers = createTriggers({ ...inner, ...debugging, http, leads: () => work.leads }, options);
+  const triggers: Triggers = createTriggers({ ...inner, ...debugging, leads: () => work.leads }, options);
   const followUps: FollowUps = createFollowUps({ ...inner, admissions, children, triggers });
   const ping = database.prepare(sql`select 'ready'::text`);
   await work.join();
@@ -159,7 +123,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     knowledge,
     ...debugging,
     subscriptions: new Subscriptions(store.executions, hub, history, executions, workflows, versions),
-    filesOf: files,
+    filesOf: base.filesOf,
     async recover(): Promise<void> {
       await work.recover();
       if (role === "api") return;

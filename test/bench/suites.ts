@@ -14,6 +14,7 @@ import { recorded } from "./suites/recorded.js";
 import { running } from "./suites/running.js";
 import { scale } from "./suites/scale.js";
 import { starting } from "./suites/starting.js";
+import { streams } from "./suites/streams.js";
 import { waiting } from "./suites/waiting.js";
 import { watching } from "./suites/watching.js";
 import { webhooks } from "./suites/webhooks.js";
@@ -38,4 +39,5 @@ export const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   recorded,
   cluster,
   audience,
+  streams,
 };

@@ -198,7 +198,12 @@ export class JournalWriter {
       waits: this.waits,
       spans: spanMakerOf(state, this.records),
     };
-    if (this.drafts) Object.assign(append, this.drafts.add(this.from, this.records));
+    if (this.drafts) {
+      Object.assign(append, this.drafts.add(this.from, this.records));
+      append.hasReply = this.records.some(
+        (each) => each.kind === "finished" && state.plan.nodes[each.node]?.type.isReply,
+      );
+    }
 
     this.inFlight = { append, waiters: this.waiters };
     this.from = { position: state.position, seq: state.seq };

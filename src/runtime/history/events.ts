@@ -29,6 +29,7 @@ export interface NodeOutputDelta extends Event {
   type: "NodeOutputDelta";
   nodeId: string;
   iteration: Iteration;
+  isReply: boolean;
   attempt: number;
   text: string;
 }
@@ -67,9 +68,16 @@ export function toEvents(entries: Entry[], execution: Execution, plan: Plan, unp
       const nodeId = (plan.nodes[record.node] as PlanNode).id;
       events.push({ type: "NodeExecuteBefore", executionId, seq, at, nodeId, iteration: record.iteration });
     } else if (record.kind === "delta") {
-      const { of, attempt, text } = record;
-      const nodeId = (plan.nodes[of.node] as PlanNode).id;
-      events.push({ type: "NodeOutputDelta", executionId, seq, at, nodeId, iteration: of.iteration, attempt, text });
+      const {
+        attempt,
+        text,
+        of: { node, iteration },
+      } = record;
+      const {
+        id: nodeId,
+        type: { isReply = false },
+      } = plan.nodes[node] as PlanNode;
+      events.push({ type: "NodeOutputDelta", executionId, seq, at, nodeId, iteration, isReply, attempt, text });
     } else if (record.kind === "finished") {
       const nodeRun = new NodeRun(plan, record.run || seq, record, unpack);
       const { nodeId, iteration, status } = nodeRun;

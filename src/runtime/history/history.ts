@@ -125,6 +125,19 @@ export class History {
     });
   }
 
+  /** The runs of its `reply` nodes that succeeded, in order. */
+  async replies(execution: Execution): Promise<NodeRun[]> {
+    const finder = await this.finderOf(execution);
+    const nodes = finder.plan.nodes.filter(({ type }) => type.isReply).map(({ index }) => index);
+    if (nodes.length === 0) return [];
+    const found = await finder.find(
+      { nodes, isAt: ({ node }) => nodes.includes(node), status: ["SUCCEEDED"] },
+      0,
+      Infinity,
+    );
+    return found.map(({ run }) => run);
+  }
+
   /** The stored events after `seq`, some at a time. */
   async *events(execution: Execution, seq: number): AsyncGenerator<ExecutionEvent[]> {
     const plan = await this.versions.planOf(execution);

@@ -6,7 +6,7 @@ import { type Commit, type Hub, isLocal, type RemoteCommit } from "../hub.js";
 import type { Executions } from "../services/executions.js";
 import type { Versions } from "../services/versions.js";
 import type { Workflows } from "../services/workflows.js";
-import { type ExecutionEvent, eventsOf, type NodeExecuteAfter } from "./events.js";
+import { type ExecutionEvent, eventsOf, type NodeExecuteAfter, type NodeOutputDelta } from "./events.js";
 import type { History } from "./history.js";
 import { Watch } from "./watch.js";
 import { type Backlog, MAX_EXECUTIONS_BEHIND, WorkflowBacklog } from "./workflow-backlog.js";
@@ -18,6 +18,8 @@ type Filter<Event extends ExecutionEvent> = (event: ExecutionEvent) => event is 
 
 const isAnyEvent = (_: ExecutionEvent): _ is ExecutionEvent => true;
 const isNodeResult = (event: ExecutionEvent): event is NodeExecuteAfter => event.type === "NodeExecuteAfter";
+const isReplyDelta = (event: ExecutionEvent): event is NodeOutputDelta =>
+  event.type === "NodeOutputDelta" && event.isReply;
 
 /**
  * Subscribers read the journal by cursor. A commit only wakes them, and saves the read for one that is up to date, so a
@@ -42,6 +44,10 @@ export class Subscriptions {
 
   nodeResults(ref: Ref, after: number, signal?: AbortSignal): Promise<AsyncIterableIterator<NodeExecuteAfter>> {
     return this.followExecution(ref, after, isNodeResult, signal);
+  }
+
+  replyDeltas(ref: Ref, after: number, signal?: AbortSignal): Promise<AsyncIterableIterator<NodeOutputDelta>> {
+    return this.followExecution(ref, after, isReplyDelta, signal);
   }
 
   /** From now on, those of all executions of a workflow; each execution's come in order. */

@@ -48,6 +48,8 @@ export interface Append {
   waits: Map<number, OpenWait | undefined> | undefined;
   /** Undefined while the journal is short and has no loop. */
   spans?: SpanMaker;
+  /** Whether a `reply` node ends in it. */
+  hasReply?: boolean;
   /** It holds only deltas, which a later append will store again. */
   isDraft?: true;
   /** The drafts just before it. Their rows go, and their records are stored with its own. */

@@ -42,6 +42,33 @@ test("the manual's bot answers each chat in order, with that chat's variables", 
   expect(await world.dump()).not.toContain("hunter2");
 });
 
+test("each reply node is sent once as it ends, before a later question, and in place of the output", async () => {
+  const first = await open();
+  const say = (text: string) => node("reply", { text });
+  const nodes = {
+    start: bot(),
+    busy: say("One moment."),
+    event: node("wait_event", { key: "go" }),
+    found: say("Found it."),
+    ask: node("human_input", { prompt: "Sure?", choices: ["Yes"] }),
+    done: say("Done."),
+  };
+  const workflow = await first.publish(graph(nodes, "start > busy > event > found > ask.Yes > done > end"));
+  telegram.write("refund");
+  await hears("One moment.");
+  await first.sendEvent("default", "go", null);
+  await hears("One moment.", "Found it.", "Sure?");
+  await eventually(async () => expect(await world.dump()).toContain("question "));
+  await first.close(0);
+
+  const second = await open();
+  telegram.write("yes");
+  await hears("One moment.", "Found it.", "Sure?", "Done.");
+  await second.reaches((await second.executionsOf(workflow))[0], "SUCCEEDED");
+  await second.close();
+  expect(telegram.sent).toHaveLength(4);
+});
+
 test("a repeated update starts nothing, and ids that start anew are not lost", async () => {
   const runtime = await open();
   const workflow = await runtime.publish(echo());

@@ -91,9 +91,14 @@ function checkAgainstFields(fields: Field[], given: JsonObject): { values: JsonO
   return { values, problems: [...problems, ...findMisspeltFields(fields, given)] };
 }
 
-function checkAgainstSchema(schema: JsonObject, values: JsonObject): { values: JsonObject; problems: string[] } {
+/** A large integer is its digits in `values`, and must still count as a number. */
+function checkAgainstSchema(
+  schema: JsonObject,
+  values: JsonObject,
+  text: string,
+): { values: JsonObject; problems: string[] } {
   try {
-    return { values, problems: compileSchema(schema)(values) };
+    return { values, problems: compileSchema(schema)(JSON.parse(text) as Json) };
   } catch (error) {
     // A written schema was checked at the save. A server whose own we can't read still judges the arguments itself.
     if (error instanceof NodeError) return { values, problems: [] };
@@ -112,7 +117,7 @@ export function checkCall({ id, name, arguments: text }: ToolCall, offered: Offe
   const { type, parameters } = entries.find((entry) => entry.name === tool.entry) as Entry;
   const { values, problems } = Array.isArray(parameters)
     ? checkAgainstFields(parameters, given)
-    : checkAgainstSchema(tool.parameters, given);
+    : checkAgainstSchema(tool.parameters, given, text);
   if (problems.length > 0) return { id, name, problem: `The arguments are wrong: ${problems.join("; ")}.` };
   return { id, name, entry: tool.entry, type, tool: tool.tool, arguments: values };
 }

@@ -1,6 +1,6 @@
 import type { Execution } from "../../../store/executions.js";
 import { Bell } from "../../bell.js";
-import { ALL_WAITS, type Commit, UNASKED } from "../../hub.js";
+import { type Commit, TALK, UNASKED } from "../../hub.js";
 import { describeFault, type Log } from "../../log.js";
 import type { TriggerServices } from "../triggers.js";
 import { Listener } from "./listener.js";
@@ -80,7 +80,7 @@ export class TelegramBots {
     }
     if (published.size === 0) return;
 
-    this.unwatch ??= hub.watch(ALL_WAITS, (append) => append && this.askNext(append));
+    this.unwatch ??= hub.watch(TALK, (append) => append && this.askNext(append));
     if (!leads) return;
     for (const [id, workflow] of published) {
       if (this.bots.has(id)) continue;
@@ -98,7 +98,7 @@ export class TelegramBots {
     await store.telegramMarks.deleteExpired();
   }
 
-  /** A wait began or ended, in a chat's turn or in a child of one. */
+  /** A reply was made, or a wait began or ended, in a chat's turn or in a child of one. */
   private askNext({ execution }: Commit): void {
     const { tenant, parent } = execution;
     const ask = async (): Promise<void> => {

@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { BotApi, TelegramError } from "../../../adapters/telegram/bot-api.js";
+import { hasEnded } from "../../../engine/records.js";
 import { NodeError } from "../../../errors/node-error.js";
 import type { Plan } from "../../../graph/plan.js";
 import { triggersOf } from "../../../nodes/triggers/triggers.js";
 import type { Execution } from "../../../store/executions.js";
 import type { Interaction } from "../../../store/interaction.js";
 import { isObject, type JsonObject } from "../../../values/json.js";
+import type { NodeRun } from "../../history/node-run.js";
 import type { Log } from "../../log.js";
 import { fillSecret } from "../trigger-fields.js";
 import type { TriggerServices } from "../triggers.js";
@@ -26,15 +28,19 @@ export interface Utterance {
   name: string;
   text: string;
   choices?: string[];
-  isQuestion?: boolean;
+  /** Set while its run goes on, which may take longer than a mark is kept. */
+  isLasting?: boolean;
 }
+
+/** Gives what follows the texts of the run's `reply` nodes, if anything. */
+type Compose = (hasReplied: boolean) => Promise<Utterance | undefined>;
 
 /** A retry asks under the same id, and is a new question to the chat. */
 function nameOf({ id, askedAt }: Interaction): string {
   return `question ${id} ${askedAt}`;
 }
 
-/** Says a run's questions and its reply to its chat: each at least once, and in order within a chat. */
+/** Says a run's replies, its questions and its outcome to its chat: each at least once, and in order within a chat. */
 export class Speaker {
   private readonly queues = new Map<string, Promise<unknown>>();
 
@@ -47,21 +53,22 @@ export class Speaker {
   /** Rejects if it should be tried again. */
   reply(execution: Execution): Promise<void> | undefined {
     const { history } = this.services;
-    return this.inTurn(execution, async () => {
+    return this.inTurn(execution, async (hasReplied) => {
       const name = `reply ${execution.id}`;
-      if (execution.status === "SUCCEEDED") return { name, text: replyOf(await history.output(execution)) };
+      if (execution.status === "SUCCEEDED")
+        return hasReplied ? undefined : { name, text: replyOf(await history.output(execution)) };
       // The message may quote other people's data, so a chat gets the code alone.
       const error = await history.error(execution);
       return execution.status === "FAILED" ? { name, text: `Sorry, that did not work (${error?.code}).` } : undefined;
     });
   }
 
-  /** Asks the oldest open question, unless that has been done. Rejects if it should be tried again. */
+  /** Says the replies so far, and asks the oldest open question, unless that has been done. Rejects if it should be tried again. */
   ask(execution: Execution): Promise<void> | undefined {
     return this.inTurn(execution, async () => {
       const [question] = await this.services.store.waits.questionsOf(execution);
       return (
-        question && { name: nameOf(question), text: promptOf(question), choices: choicesOf(question), isQuestion: true }
+        question && { name: nameOf(question), text: promptOf(question), choices: choicesOf(question), isLasting: true }
       );
     });
   }
@@ -76,12 +83,12 @@ export class Speaker {
     return mark === undefined ? undefined : question;
   }
 
-  async say(api: BotApi, tenant: string, chat: Chat, { name, text, choices, isQuestion }: Utterance): Promise<void> {
+  async say(api: BotApi, tenant: string, chat: Chat, { name, text, choices, isLasting }: Utterance): Promise<void> {
     const { telegramMarks } = this.services.store;
     for (const [index, message] of messagesTo(chat, text, choices).entries()) {
       if ((await telegramMarks.find(tenant, `${name} ${index}`)) !== undefined) continue;
       if (!(await this.send(api, message))) return;
-      await telegramMarks.put(tenant, `${name} ${index}`, "", isQuestion);
+      await telegramMarks.put(tenant, `${name} ${index}`, "", isLasting);
     }
   }
 
@@ -104,7 +111,7 @@ export class Speaker {
     return false;
   }
 
-  private inTurn(execution: Execution, compose: () => Promise<Utterance | undefined>): Promise<void> | undefined {
+  private inTurn(execution: Execution, compose: Compose): Promise<void> | undefined {
     // A manual run may take over an earlier run's trigger, and must not speak to its chat.
     if (execution.mode !== "PRODUCTION" || !isChatConversation(execution.conversationId)) return undefined;
     const key = execution.workflowId + execution.conversationId;
@@ -116,20 +123,33 @@ export class Speaker {
     return spoken;
   }
 
-  private async speak(execution: Execution, compose: () => Promise<Utterance | undefined>): Promise<void> {
+  private async speak(execution: Execution, compose: Compose): Promise<void> {
     const { history, versions } = this.services;
     // Whoever starts a run may name any conversation, but only the bot gives it this trigger.
     const trigger = await history.trigger(execution);
     if (!isObject(trigger) || trigger.type !== "telegram") return;
-    const [message, utterance] = await Promise.all([history.input(execution), compose()]);
+    const [message, replies] = await Promise.all([history.input(execution), history.replies(execution)]);
+    const [unsaid, last] = await Promise.all([this.unsaid(execution, replies), compose(replies.length > 0)]);
+    const utterances = last ? [...unsaid, last] : unsaid;
     const chat = isObject(message) ? chatOf(message) : undefined;
-    if (chat === undefined || utterance === undefined) return;
+    if (chat === undefined || utterances.length === 0) return;
     const api = await apiOf(this.services, execution.tenant, await versions.planOf(execution)).catch(
       (error: unknown) => {
         if (error instanceof NodeError || error instanceof TelegramError) return this.giveUp(error);
         throw error;
       },
     );
-    if (api) await this.say(api, execution.tenant, chat, utterance);
+    if (api) for (const utterance of utterances) await this.say(api, execution.tenant, chat, utterance);
+  }
+
+  /** They are said in order, so those before the last that was begun are done. */
+  private async unsaid({ tenant, id, status }: Execution, replies: NodeRun[]): Promise<Utterance[]> {
+    const utterances: Utterance[] = [];
+    for (const run of replies.toReversed()) {
+      const name = `reply ${id} ${run.seq}`;
+      utterances.push({ name, text: replyOf(await run.output()), isLasting: !hasEnded(status) });
+      if ((await this.services.store.telegramMarks.find(tenant, `${name} 0`)) !== undefined) break;
+    }
+    return utterances.reverse();
   }
 }
