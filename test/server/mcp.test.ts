@@ -1,8 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { createHttpClient } from "../../src/adapters/http/guarded-client.js";
 import { DEFAULT_TENANT as tenant } from "../../src/runtime/runtime.js";
 import type { JsonObject } from "../../src/values/json.js";
+import { DEFAULT_LIMITS } from "../../src/values/limits.js";
 import { type ApiServer, AUTHORIZATION, type Reply, useApi } from "../support/api-server.js";
 import { ask, chain, end, fail, node, start, wait } from "../support/graph.js";
 import { startMockMcp } from "../support/mock-mcp.js";
@@ -17,14 +19,20 @@ const HEADERS = {
   accept: "application/json, text/event-stream",
 };
 
+type Fetch = typeof globalThis.fetch;
 type Era = "modern" | "legacy";
 
-async function connect(era: Era = "modern", { query = "", api = world.api, fetch = globalThis.fetch } = {}) {
+async function connect(
+  era: Era = "modern",
+  { query = "", api = world.api, fetch = undefined as Fetch | undefined } = {},
+) {
+  // After an abort, the platform's fetch keeps a blank connection, for which each server's close would wait a second.
+  const http = createHttpClient({ allowHosts: ["127.0.0.1"], limits: DEFAULT_LIMITS });
   const versionNegotiation = { mode: era === "modern" ? "auto" : "legacy" } as const;
   const client = new Client({ name: "test", version: "1" }, { versionNegotiation });
-  const options = { fetch, requestInit: { headers: { authorization: AUTHORIZATION } } };
+  const options = { fetch: fetch ?? http.fetch, requestInit: { headers: { authorization: AUTHORIZATION } } };
   await client.connect(new StreamableHTTPClientTransport(new URL(`${api.origin}/mcp${query}`), options));
-  onTestFinished(() => client.close());
+  onTestFinished(() => client.close().then(http.close));
   expect(client.getProtocolEra()).toBe(era);
   const call = (name: string, args: object = {}, how: object = {}): Promise<Reply> =>
     client.callTool({ name, arguments: { ...args } }, how);
@@ -190,6 +198,16 @@ test("a name outlasts a change of title, and ends with unpublishing; another ten
   expect((await call(name)).structuredContent.output).toBe(2);
   await workflows.unpublish(ref);
   for (const gone of [name, "theirs"]) await expect(call(gone)).rejects.toMatchObject({ code: -32602 });
+});
+
+test("a file's workflow is named without .json, unless another has that key", async () => {
+  const { client, call } = await connect();
+  const newest = async () => (await client.listTools()).tools.map(({ name }) => name);
+  await world.api.runtime.workflows.load(tenant, "sum.json", chain({ end: end("file") }));
+  expect([(await newest())[0], (await call("sum")).content[0].text]).toEqual(["sum", "file"]);
+  await world.api.runtime.workflows.load(tenant, "sum", chain({ end: end("key") }));
+  const results = await Promise.all((await newest()).slice(0, 2).map((name) => call(name)));
+  expect(results.map(({ content }) => content[0].text)).toEqual(["key", "file"]);
 });
 
 test("the list comes in pages, with valid and unique names whatever the titles and keys", async () => {

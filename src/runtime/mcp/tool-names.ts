@@ -11,9 +11,14 @@ const ID_SUFFIX = /_([\da-z]{25})$/;
 /** Clients put the server's name in front, and the whole must fit in 64 characters. */
 const MAX_WORDS_LENGTH = 22;
 
-/** A workflow's key if that will do, and else the start of its title with its id in base 36. */
-export function toolNameOf({ id, key }: Workflow, title: string): string {
-  if (key !== null && isUsableKey(key)) return key;
+/** A workflow's key, less the `.json` of one that `serve` loaded, if that will do as a name. */
+export function shortNameOf({ key }: Workflow): string | undefined {
+  const name = key?.replace(/\.json$/, "");
+  return name !== undefined && isUsableKey(name) ? name : undefined;
+}
+
+/** The start of a workflow's title, and its id in base 36. */
+export function longNameOf({ id }: Workflow, title: string): string {
   const words = title
     .normalize("NFKD")
     .replaceAll(/\p{M}/gu, "")
@@ -29,9 +34,11 @@ export function toolNameOf({ id, key }: Workflow, title: string): string {
     .padStart(ID_DIGITS, "0")}`;
 }
 
-/** The key or id that a tool's name stands for. Its words are not read, so a name outlasts a change of title. */
-export function workflowNamedBy(name: string): string | undefined {
-  return idIn(name) ?? (isUsableKey(name) ? name : undefined);
+/** The ids or keys that a name may stand for, best first. A long name's words are not read, so it outlasts its title. */
+export function workflowsNamedBy(name: string): string[] {
+  const id = idIn(name);
+  if (id !== undefined) return [id];
+  return isUsableKey(name) ? [name, `${name}.json`] : [];
 }
 
 function isUsableKey(key: string): boolean {

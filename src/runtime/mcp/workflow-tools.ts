@@ -7,7 +7,7 @@ import type { JsonObject } from "../../values/json.js";
 import type { Runtime } from "../runtime.js";
 import type { Workflow } from "../services/workflows.js";
 import { inputSchemaOf, toInput } from "./tool-input.js";
-import { toolNameOf, workflowNamedBy } from "./tool-names.js";
+import { longNameOf, shortNameOf, workflowsNamedBy } from "./tool-names.js";
 
 export interface WorkflowTool {
   name: string;
@@ -42,14 +42,27 @@ export class WorkflowTools {
   }
 
   private async find(name: string): Promise<Workflow> {
-    const named = workflowNamedBy(name);
-    try {
-      const workflow = named === undefined ? undefined : await this.runtime.workflows.getByIdOrKey(this.tenant, named);
-      if (workflow && workflow.publishedVersion !== null) return workflow;
-    } catch (error) {
-      if (!(error instanceof StepgraphError && error.code === "NOT_FOUND")) throw error;
+    for (const idOrKey of workflowsNamedBy(name)) {
+      const workflow = await this.findPublished(idOrKey);
+      if (workflow) return workflow;
     }
     throw new StepgraphError("NOT_FOUND", `Unknown tool ${quote(name)}: no published workflow has that name.`);
+  }
+
+  private async findPublished(idOrKey: string): Promise<Workflow | undefined> {
+    try {
+      const workflow = await this.runtime.workflows.getByIdOrKey(this.tenant, idOrKey);
+      return workflow.publishedVersion === null ? undefined : workflow;
+    } catch (error) {
+      if (error instanceof StepgraphError && error.code === "NOT_FOUND") return undefined;
+      throw error;
+    }
+  }
+
+  private async nameOf(workflow: Workflow, title: string): Promise<string> {
+    const short = shortNameOf(workflow);
+    const isFree = short !== undefined && (short === workflow.key || !(await this.findPublished(short)));
+    return isFree ? short : longNameOf(workflow, title);
   }
 
   private async describe(workflow: Workflow): Promise<WorkflowTool[]> {
@@ -57,7 +70,7 @@ export class WorkflowTools {
     if (!runnable) return [];
     const { name: title } = document;
     const description = document.description || `Runs the workflow ${quote(title)}.`;
-    return [{ name: toolNameOf(workflow, title), title, description, inputSchema: inputSchemaOf(inputs) }];
+    return [{ name: await this.nameOf(workflow, title), title, description, inputSchema: inputSchemaOf(inputs) }];
   }
 
   private async planOf({ tenant, id, publishedVersion }: Workflow): Promise<Plan> {
