@@ -7,14 +7,13 @@ import type { StoredProvider } from "../runtime/models/providers.js";
 import { DEFAULT_TENANT } from "../runtime/runtime.js";
 import { Secrets } from "../runtime/services/secrets.js";
 import { ModelProviderStore } from "../store/model-providers.js";
-import { openDatabase } from "../store/open-database.js";
 import { SecretStore } from "../store/secrets.js";
+import { borrowDatabase } from "./borrow-database.js";
 
 /** Opens the database for as long as it takes to read the providers and their secrets. */
 export async function readStoredProviders(settings: Settings): Promise<StoredProvider[]> {
   const secretKey = await findKey(settings, "secretKey");
-  const database = await openDatabase(settings.database);
-  try {
+  return borrowDatabase(settings.database, async (database) => {
     const rows = await new ModelProviderStore(database).list(DEFAULT_TENANT);
     const configs = rows.map(({ config }) => JSON.parse(config) as ProviderConfig);
     const names = configs.flatMap(secretsOf);
@@ -22,7 +21,5 @@ export async function readStoredProviders(settings: Settings): Promise<StoredPro
     if (secretKey === undefined) throw missingSecretKey(settings);
     const secrets = await new Secrets(new SecretStore(database), secretKey).readFor(DEFAULT_TENANT, { secrets: names });
     return configs.map((config) => ({ config, secrets }));
-  } finally {
-    await database.close();
-  }
+  });
 }

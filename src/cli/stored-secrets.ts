@@ -9,8 +9,8 @@ import { findKey } from "../library/keys.js";
 import type { Settings } from "../library/settings.js";
 import { DEFAULT_TENANT } from "../runtime/runtime.js";
 import { Secrets } from "../runtime/services/secrets.js";
-import { openDatabase } from "../store/open-database.js";
 import { SecretStore } from "../store/secrets.js";
+import { borrowDatabase } from "./borrow-database.js";
 
 /** Opens the database for as long as it takes to read the plan's secrets. No stored execution is touched. */
 export async function readStoredSecrets(plan: Plan, settings: Settings): Promise<SecretValues> {
@@ -27,7 +27,9 @@ export async function readStoredSecrets(plan: Plan, settings: Settings): Promise
   const secretKey = await findKey(settings, "secretKey");
   if (secretKey === undefined) throw missingSecretKey(settings);
 
-  const database = await openDatabase(location).catch((error: unknown) => {
+  return borrowDatabase(location, async (database) =>
+    new Secrets(new SecretStore(database), secretKey).readFor(DEFAULT_TENANT, plan),
+  ).catch((error: unknown) => {
     const isInUse = error instanceof StepgraphError && error.code === "CONFLICT" && error.message.includes("in use");
     if (!isInUse) throw error;
     throw new StepgraphError(
@@ -36,9 +38,4 @@ export async function readStoredSecrets(plan: Plan, settings: Settings): Promise
         "file, then startExecution), or stop the server first.",
     );
   });
-  try {
-    return await new Secrets(new SecretStore(database), secretKey).readFor(DEFAULT_TENANT, plan);
-  } finally {
-    await database.close();
-  }
 }

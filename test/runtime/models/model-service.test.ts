@@ -1,9 +1,11 @@
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { borrowDatabase } from "../../../src/cli/borrow-database.js";
 import { createStepgraph } from "../../../src/index.js";
 import { checkSettings } from "../../../src/library/settings.js";
 import type { DefaultProvider } from "../../../src/runtime/models/model-service.js";
+import { ModelProviderStore } from "../../../src/store/model-providers.js";
 import { type ApiServer, useApi } from "../../support/api-server.js";
 import { newFolder } from "../../support/database.js";
 import { chain, node } from "../../support/graph.js";
@@ -173,6 +175,14 @@ describe("stepgraph run", () => {
     expect(await library.models.listProviders()).toMatchObject([{ name: "own", updatedAt: expect.any(Date) }]);
     expect(await library.models.deleteProvider("a")).toBe(false);
     await library.close();
+
+    // Secrets, providers and knowledge may be read at the same time.
+    const location = env.DATABASE_URL ? { url: env.DATABASE_URL } : { folder: data };
+    const list = () => borrowDatabase(location, (database) => new ModelProviderStore(database).list("default"));
+    expect(await Promise.all([list(), borrowDatabase(location, list)])).toMatchObject([
+      [{ name: "own" }],
+      [{ name: "own" }],
+    ]);
 
     model.reply("Hello");
     const given = { ...env, STEPGRAPH_SECRET_KEY: SECRET_KEY, STEPGRAPH_ALLOW_HOSTS: "127.0.0.1" };
