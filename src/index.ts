@@ -10,7 +10,10 @@ export type { DataType } from "./graph/data-type.js";
 export type { Diagnostic, DiagnosticCode } from "./graph/diagnostic.js";
 export { type FileReference, type Files, isFileReference } from "./graph/files.js";
 export type { Cancellation, HttpClient, HttpReply, HttpRequest } from "./graph/http-client.js";
+export type { Knowledge, KnowledgeQuery, Passage } from "./graph/knowledge.js";
+export type { ChatReply, ChatRequest, Message, Models, ModelUsage, Usage } from "./graph/models.js";
 export {
+  type Closable,
   deferredCondition,
   defineNode,
   jsonField,
@@ -21,6 +24,7 @@ export {
   type NodeType,
   type OutputField,
 } from "./graph/node-type.js";
+export type { ToolSpec } from "./graph/tools.js";
 export type {
   AwaitedChild,
   AwaitedEvent,
@@ -47,6 +51,7 @@ export type {
 } from "./library/executions.js";
 export type { FileCalls } from "./library/files.js";
 export type { EarlierResult, Forecast, ForecastCalls, ForecastOptions, NodeForecast } from "./library/forecasts.js";
+export type { DefaultProvider, ModelCalls, ModelPrice, ModelProvider, ModelProviderInput } from "./library/models.js";
 export type { PinCalls, PinOptions } from "./library/pins.js";
 export type { ExpressionPreview, ExpressionScope, PreviewCalls, PreviewOptions } from "./library/previews.js";
 export type { AnswerOptions, QuestionCalls } from "./library/questions.js";
@@ -55,7 +60,7 @@ export type * from "./library/results.js";
 export type { SecretCalls } from "./library/secrets.js";
 export type { SaveOptions, WorkflowCalls } from "./library/workflows.js";
 export { defineTool, type HostTool, type ToolContext } from "./nodes/ai/tool-definition.js";
-export type { EdgeState } from "./runtime/history/history.js";
+export type { EdgeState, ExecutionUsage } from "./runtime/history/history.js";
 export type { NodeRunStatus } from "./runtime/history/node-run.js";
 export type { Log } from "./runtime/log.js";
 export type { TestDifference } from "./runtime/recorded/judge.js";

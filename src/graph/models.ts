@@ -87,7 +87,7 @@ export interface EmbeddingReply {
 
 /** The models of one tenant. A call is tried once, and fails with a `NodeError` or the signal's reason. */
 export interface Models {
-  /** `onText` gets the message's content piece by piece, as it comes. */
+  /** `onText` gets the message's content piece by piece, and an empty piece for other signs of life, such as reasoning. */
   chat(request: ChatRequest, signal: AbortSignal, onText?: (text: string) => void): Promise<ChatReply>;
   embed(request: EmbeddingRequest, signal: AbortSignal): Promise<EmbeddingReply>;
 }

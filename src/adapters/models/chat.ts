@@ -75,7 +75,7 @@ export async function chat(call: Call, request: ChatRequest, onText?: OnText): P
     let hasSpoken = false;
     try {
       return await ask(call, dialect, request, (text) => {
-        hasSpoken = true;
+        hasSpoken ||= text !== "";
         onText?.(text);
       });
     } catch (error) {

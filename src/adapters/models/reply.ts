@@ -65,6 +65,7 @@ export class ReplyBuilder {
   /** Only reasoning with metadata is carried. */
   addReasoning(id: string, text: string, metadata?: SharedV3ProviderMetadata): void {
     this.count(text);
+    this.onText?.("");
     const before = this.thoughts.get(id);
     this.thoughts.set(id, { text: (before?.text ?? "") + text, metadata: metadata ?? before?.metadata });
   }
@@ -81,6 +82,7 @@ export class ReplyBuilder {
         break;
       case "tool-input-delta":
         this.count(part.delta);
+        this.onText?.("");
         this.begun.add(part.id);
         break;
       case "tool-call":

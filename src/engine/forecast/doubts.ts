@@ -158,7 +158,8 @@ export class Doubts {
     const { cut } = this.of(task);
     const isBlind = this.ofBlindness(scope) !== undefined;
     const doubt = either(this.ofResult(task, scope), record.error && this.variables.timing);
-    const hasCondition = node.type.container?.condition !== undefined;
+    const { condition, ofParts } = node.type.container ?? {};
+    const hasCondition = (condition ?? ofParts?.goesOn) !== undefined;
     if (!isBlind && !doubt && !(cut && hasCondition && record.more)) return record;
 
     const inside = either(doubt, either(this.of(task).inside, this.ofBlindness(scope)));

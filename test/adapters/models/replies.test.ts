@@ -140,7 +140,8 @@ test("text keeps its order when some of it comes in another shape", async () => 
     delta({ content: "d" }, "stop"),
   ]);
   expect(await p.chat()).toMatchObject({ message: { content: "abcd" }, reasoning: "Hm" });
-  expect(p.pieces).toEqual(["a", "b", "c", "d"]);
+  // The empty piece shows that a model which reasons is alive.
+  expect(p.pieces).toEqual(["", "a", "b", "c", "d"]);
 });
 
 test("usage that was not reported has no cost, and writing to the cache has its own price", async () => {

@@ -1,9 +1,11 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { testRecording } from "../../../src/index.js";
 import type { Json } from "../../../src/values/json.js";
 import { begin, manual, origins, retry, standing } from "../../runtime/debug/debugging.js";
 import { shownOf, textsOf } from "../../support/deltas.js";
 import { restart } from "../../support/faults.js";
 import { chain, diagnosticsOf, edge, end, graph, looping, node, set, start } from "../../support/graph.js";
+import { startMockMcp } from "../../support/mock-mcp.js";
 import { type ChatScript, failure, useMockModel } from "../../support/mock-model.js";
 import { hang } from "../../support/mock-service.js";
 import { eventually, PATIENCE_MS, type TestRuntime, useRuntimes } from "../../support/runtime.js";
@@ -196,6 +198,38 @@ describe("an agent", () => {
   });
 });
 
+test("an agent has a whole MCP server's tools, some behind approval, and leaves no session open", async () => {
+  const runtime = await open();
+  const tools = {
+    "crm.find": { description: "Finds.", run: () => "Ada" },
+    mail: { run: () => "Sent" },
+    wipe: { run: () => "Gone" },
+  };
+  const server = await startMockMcp(tools, { speaks: "sessions" });
+  onTestFinished(() => server.close());
+  const crm = (more: object) => ({ name: "crm", type: "tool", config: { server: { url: server.url } }, ...more });
+  model.reply(
+    ({ json }) => calling([json.tools[0].function.name, { id: 1 }], ["crm_mail", {}], ["crm_wipe", {}]),
+    "Done.",
+  );
+  const execution = await runtime.run(
+    chain({ agent: agent([crm({ except: ["wipe"], approval: { tools: ["mail"] } })]) }),
+  );
+  const [question] = await runtime.asked(execution);
+  expect(question.prompt).toBe("Allow mail with {}?");
+  await answer(runtime, question, "approve");
+  await runtime.outputOf(execution);
+
+  const offered = model.requests[0].json.tools.map((tool) => tool.function.name);
+  expect(offered).toEqual([expect.stringMatching(/^crm_crm_find_\w{8}$/), "crm_mail"]);
+  expect(told()).toEqual(["Ada", "Sent", expect.stringContaining("no tool")]);
+  expect(server.calls.map(({ name }) => name)).toEqual(["crm.find", "mail"]);
+  await eventually(() => expect(server.held()).toEqual({ sessions: 0, responses: 0 }));
+
+  const slip = await runtime.run(chain({ agent: agent([crm({ approval: { tools: ["mial"] } })]) }));
+  expect(await runtime.errorOf(slip)).toMatchObject({ code: "agent.tools", message: expect.stringContaining("mial") });
+});
+
 describe("approval", () => {
   test("two calls wait side by side, each for its own answer, across a restart", async () => {
     const first = await open();
@@ -273,6 +307,58 @@ describe("debugging an agent", () => {
     );
     expect(await runtime.outputOf(replay.execution)).toEqual(await runtime.outputOf(execution));
     expect([model.requests.length, world.mock.calls("/order").length]).toEqual([2, 1]);
+  });
+
+  test("is forecast, previewed, begun at, and kept as a recorded test", async () => {
+    const runtime = await open();
+    const make = (prompt: string, path = "/order") =>
+      chain({
+        agent: agent([lookUp({ config: { url: world.mock.url(path) } })], { prompt }),
+        after: set("{{ agent.text }}"),
+      });
+    const workflow = await runtime.publish(make("Help."));
+    model.reply(calling(["order", { id: "1" }]), "Shipped.");
+    const execution = await runtime.finish(workflow);
+
+    const recording = await runtime.exporter.export(execution);
+    expect((await testRecording(recording, make("Help."))).message).toBe("");
+    expect((await testRecording(recording, make("Help!"))).message).toContain("agent/model");
+    const vantage = await runtime.previews.at(execution, { nodeId: "agent/tool/order", iteration: [0, 0] });
+    expect(await vantage.evaluate("{{ $input.id }}")).toMatchObject({ value: "1" });
+
+    const outcomes = async (document: Json) => {
+      await runtime.workflows.update(workflow, document, {});
+      const { nodes, isComplete } = await runtime.forecasts.ofStart("default", {
+        workflowId: workflow.id,
+        reuseExecutionId: execution.id,
+      });
+      expect(isComplete).toBe(true);
+      return Object.fromEntries(nodes.map(({ nodeId, outcome }) => [nodeId, outcome]));
+    };
+    expect(await outcomes(make("Help."))).toMatchObject({
+      "agent/model": "REUSED",
+      "agent/tool/order": "REUSED",
+      after: "REUSED",
+    });
+    expect(await outcomes(make("Help.", "/other"))).toMatchObject({ "agent/tool/order": "RUN", after: "MAY_RUN" });
+    expect(await outcomes(make("Help!"))).toMatchObject({
+      "agent/model": "RUN",
+      "agent/tool/order": "MAY_RUN",
+      after: "MAY_RUN",
+    });
+
+    model.reply("Anew.");
+    const entered = await begin(runtime, workflow, { replayExecutionId: execution.id, entryNodeId: "after" });
+    expect(await runtime.outputOf((await runtime.debugSessions.continue(entered, {})).execution)).toBe("Shipped.");
+    expect(await runtime.outputOf(await manual(runtime, workflow, { destinationNodeId: "agent" }))).toMatchObject({
+      text: "Anew.",
+    });
+    model.reply(calling(["order", { id: "2" }]), calling(["order", { id: "2" }]));
+    const upTo = async (destinationNodeId: string) =>
+      runtime.outputOf(await manual(runtime, workflow, { destinationNodeId }));
+    expect(await upTo("agent/model")).toMatchObject({ calls: [{ name: "order" }] });
+    expect(await upTo("agent/tool/order")).toMatchObject({ status: 200 });
+    expect(runtime.logged).toEqual([]);
   });
 
   test("takes a pin for a tool, for the model or for the whole agent", async () => {

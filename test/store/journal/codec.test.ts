@@ -94,3 +94,30 @@ test("records come back as they were, in their places, wherever the chunks are c
   });
   fc.assert(property, { seed: 5, numRuns: 300 });
 });
+
+test("any deltas come back as they were, between other records", () => {
+  const piece = fc.record({
+    text: fc.oneof(fc.constant("a"), anyText),
+    gap: fc.integer({ min: -2, max: 2 }),
+    listeners: fc.array(fc.tuple(fc.nat(1), fc.array(fc.nat(1), { maxLength: 1 }), fc.integer({ min: 1, max: 2 })), {
+      maxLength: 3,
+    }),
+    repeats: fc.integer({ min: 1, max: 3 }),
+  });
+  fc.assert(
+    fc.property(fc.array(piece, { minLength: 1 }), (pieces) => {
+      const records: JournalRecord[] = [];
+      let at = 1_800_000_000_000;
+      for (const { text, gap, listeners, repeats } of pieces) {
+        if (listeners.length === 0) records.push({ kind: "recovered", at: at + 0.125 });
+        for (let count = 0; count < repeats; count++, at += gap) {
+          for (const [node, iteration, attempt] of listeners)
+            records.push({ kind: "delta", at, of: { node, iteration }, attempt, text });
+        }
+      }
+      const entries = decodeChunk(encodeChunk(FROM, records, inline));
+      expect(entries.map(({ record }) => record)).toEqual(records);
+      expect(entries.at(-1)?.seq).toBe(FROM.seq + records.filter(isEvent).length);
+    }),
+  );
+});

@@ -1,13 +1,13 @@
 import { NO_USAGE } from "../../../engine/usage.js";
 import { quote } from "../../../graph/diagnostic.js";
 import { defineNode } from "../../../graph/node-type.js";
-import { isObject, type Json, type JsonObject } from "../../../values/json.js";
+import type { Json, JsonObject } from "../../../values/json.js";
 import { checkChat, remembers } from "../chat-config.js";
 import { checkWrittenSchema } from "../json-schema.js";
 import { agentConfig, type Tool, toolSchema } from "./config.js";
 import { CALLS, expandAgent, MODEL } from "./expand.js";
 import { isWholeServer } from "./kinds.js";
-import { advance, conclude, type Progress } from "./progress.js";
+import { advance, conclude, isProgress, type Progress } from "./progress.js";
 
 function checkTool(tool: Tool): string[] {
   const { only, except, approval, description, parameters } = tool;
@@ -43,10 +43,11 @@ export const agentNode = defineNode({
   container: {
     round: "state",
     ofParts: {
-      result: ({ state }, outputs) => advance(state as Progress, outputs.get(MODEL) ?? null, outputs.get(CALLS)),
-      goesOn: (state) => isObject(state) && state.answer === null,
+      result: ({ state }, outputs) =>
+        isProgress(state) ? advance(state, outputs.get(MODEL) ?? null, outputs.get(CALLS)) : null,
+      goesOn: (state) => isProgress(state) && state.answer === null,
     },
-    output: ({ state, rounds }) => conclude(state as Progress, rounds),
+    output: ({ state, rounds }) => (isProgress(state) ? conclude(state, rounds) : null),
   },
   expand: expandAgent,
   ports: () => ({

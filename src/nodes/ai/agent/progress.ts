@@ -3,7 +3,7 @@ import { addUsage, NO_USAGE } from "../../../engine/usage.js";
 import { NodeError } from "../../../errors/node-error.js";
 import type { AssistantMessage, ToolMessage, Usage } from "../../../graph/models.js";
 import { jsonField } from "../../../graph/node-type.js";
-import type { Json } from "../../../values/json.js";
+import { isObject, type Json } from "../../../values/json.js";
 import { parseArguments } from "./toolbox.js";
 
 /** The state that an agent carries from round to round. */
@@ -19,6 +19,11 @@ export type Progress = {
   usage: Usage;
   answer: { text: string; object: Json; finishReason: string; model: string | null } | null;
 };
+
+/** A forecast may not know the state, and a partial run that ends inside the agent leaves a part's output there. */
+export function isProgress(state: Json): state is Progress {
+  return isObject(state) && Array.isArray(state.steps) && isObject(state.request) && isObject(state.usage);
+}
 
 // A pin may stand in for a part, so what the parts gave is checked.
 const toolCall = z.object({ id: z.string(), name: z.string(), arguments: z.string() });
