@@ -54,6 +54,7 @@ const NEXT_EPOCH = sql`${executions.epoch} + 1`;
 /** Who owns which execution. Every change of owner raises the epoch, which fences the last one out. */
 export class ClaimStore {
   private readonly claimRow: (ref: Ref) => Promise<Row | undefined>;
+  private readonly claimQueuedRow: (ref: Ref) => Promise<Row | undefined>;
   private readonly findRow: (ref: Ref) => Promise<Row | undefined>;
 
   constructor(
@@ -64,6 +65,8 @@ export class ClaimStore {
   ) {
     const isFree = isShared ? or(isNull(executions.owner), eq(executions.owner, instance)) : undefined;
     this.claimRow = batchedByRef(executions, (where) => this.take(and(where, isNull(executions.finishedAt), isFree)));
+    const isWaitingForWorker = and(eq(executions.status, "QUEUED"), isNull(executions.gate), isNull(executions.owner));
+    this.claimQueuedRow = batchedByRef(executions, (where) => this.take(and(where, isWaitingForWorker)));
     this.findRow = batchedByRef(executions, (where) => database.orm.select().from(executions).where(where));
   }
 
@@ -76,6 +79,12 @@ export class ClaimStore {
       if (row === undefined || row.finishedAt !== null) return undefined;
       if (row.owner !== null && row.owner !== this.instance) return { owner: row.owner, epoch: row.epoch };
     }
+  }
+
+  /** Takes a QUEUED execution that has passed its gates, unless another worker has. */
+  async claimIfQueued(ref: Ref): Promise<Claim | undefined> {
+    const claimed = await this.claimQueuedRow(ref);
+    return claimed && toClaim(claimed);
   }
 
   /** Takes executions of a tenant that need a worker, from its workflows in turn. */

@@ -31,7 +31,7 @@ export class Admissions {
     const hasLimit = isLimited(execution.mode, await this.versions.planOf(execution));
     await this.store.gates.openTurn(execution, hasLimit, now());
     if (hasLimit) await this.follow(execution);
-    else void this.dispatcher.wake(execution.tenant);
+    else void this.dispatcher.wakeOne(execution);
   }
 
   /** After an execution's queueing or its end. */

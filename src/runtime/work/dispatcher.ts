@@ -1,5 +1,6 @@
 import type { WorkQueue } from "../../adapters/queue/work-queue.js";
 import type { ClaimStore } from "../../store/claims.js";
+import type { Ref } from "../../store/ids.js";
 import { Bell } from "../bell.js";
 import { now } from "../clock.js";
 import { Coalescer } from "../coalescer.js";
@@ -32,6 +33,7 @@ export class Dispatcher {
   private readonly bell = new Bell();
   /** One turn at a time, so that two don't count on the same room. */
   private lastTurn: Promise<unknown> = Promise.resolve();
+  private lastClaims: Promise<void> = Promise.resolve();
   private isTaking = false;
   private isAsking = false;
   private isClosed = false;
@@ -59,6 +61,18 @@ export class Dispatcher {
     return this.waking.run(tenant, () => this.serve(tenant)).catch((error: unknown) => this.warn(error));
   }
 
+  /** The same for one execution. Claiming it by its id costs a fraction of looking for what is due. */
+  wakeOne({ tenant, id }: Ref): Promise<void> {
+    const { capacity, claims, residents } = this.options;
+    if (!capacity.admitsNewcomers) return this.offer(tenant);
+    const taking = claims.claimIfQueued({ tenant, id }).then(
+      (claim) => void (claim && residents.takeUp(claim)),
+      (error: unknown) => this.warn(error),
+    );
+    this.lastClaims = Promise.all([this.lastClaims, taking]).then(() => {});
+    return taking;
+  }
+
   /** Never rejects: should the job be lost, the alarm offers the tenant again. */
   async offer(tenant: string): Promise<void> {
     if (this.isClosed) return this.options.onLeftOver();
@@ -72,7 +86,7 @@ export class Dispatcher {
   async close(): Promise<void> {
     this.isClosed = true;
     this.bell.ring();
-    await this.lastTurn;
+    await Promise.all([this.lastTurn, this.lastClaims]);
   }
 
   private async takeJobs(): Promise<void> {
