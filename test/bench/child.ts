@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { readFileSync } from "node:fs";
-import { createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
+import { freePort } from "../support/free-port.js";
 
 export interface Child {
   origin: string;
@@ -18,17 +18,9 @@ process.on("exit", () => {
 });
 process.on("SIGINT", () => process.exit(130));
 
-async function freePort() {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as { port: number };
-  await once(server.close(), "close");
-  return String(port);
-}
-
 /** Starts Node on a free port, and waits until /readyz answers. */
 export async function startChild(argsFor: (port: string) => string[], env: NodeJS.ProcessEnv = {}): Promise<Child> {
-  const port = await freePort();
+  const port = String(await freePort());
   const began = performance.now();
   const child = spawn(process.execPath, argsFor(port), {
     env: { PATH: process.env.PATH, ...env },

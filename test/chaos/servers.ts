@@ -1,10 +1,10 @@
 import { type ChildProcess, execFile, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { createInterface } from "node:readline";
 import { promisify } from "node:util";
 import postgres from "postgres";
+import { freePort } from "../support/free-port.js";
 
 /** The PostgreSQL that .ci/with-postgres has started for this run. */
 export class Postgres {
@@ -60,12 +60,4 @@ export class Redis {
   async kill(): Promise<void> {
     if (this.child?.kill("SIGKILL")) await once(this.child, "close");
   }
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
 }

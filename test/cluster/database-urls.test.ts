@@ -5,7 +5,7 @@ import { connect } from "../../src/runtime/cluster/cluster.js";
 import { routesOf } from "../../src/store/drivers/routes.js";
 import { openDatabase } from "../../src/store/open-database.js";
 import { newServerLocation, serverUrl } from "../support/database.js";
-import { freePort } from "../support/redis-process.js";
+import { freePort } from "../support/free-port.js";
 import { startTlsRelay } from "../support/relay.js";
 
 async function expectQueueToWork(url: string) {

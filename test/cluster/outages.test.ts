@@ -3,8 +3,9 @@ import { MIGRATION_ADVISORY_LOCK_KEY } from "bullmq";
 import { describe, expect, test } from "vitest";
 import { redisUrl, serverUrl } from "../support/database.js";
 import { complaints, endings, type Fleet, newFleet, readiness, statusOf, times } from "../support/fleet.js";
+import { freePort } from "../support/free-port.js";
 import { chain } from "../support/graph.js";
-import { freePort, REDIS_PASSWORD, startRedis } from "../support/redis-process.js";
+import { REDIS_PASSWORD, startRedis } from "../support/redis-process.js";
 import type { ServerProcess } from "../support/server-process.js";
 
 const TWO_PLACES = { STEPGRAPH_MAX_EXECUTIONS: "2", STEPGRAPH_TAKEOVER_MS: "3000", STEPGRAPH_GRACE_MS: "200" };

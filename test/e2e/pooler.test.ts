@@ -1,12 +1,11 @@
-import { once } from "node:events";
 import { existsSync, writeFileSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { PREPARED_SETTINGS } from "../../src/store/drivers/statements.js";
 import { sql } from "../../src/store/drizzle.js";
 import { openDatabase } from "../../src/store/open-database.js";
 import { newFolder, newServerLocation, serverUrl } from "../support/database.js";
+import { freePort } from "../support/free-port.js";
 import { chain, post, set, wait } from "../support/graph.js";
 import { startMockService } from "../support/mock-service.js";
 import { Command, ServerProcess } from "../support/server-process.js";
@@ -14,14 +13,6 @@ import { Command, ServerProcess } from "../support/server-process.js";
 const program = [...(process.env.PATH ?? "").split(":"), "/usr/sbin"]
   .map((folder) => join(folder, "pgbouncer"))
   .find(existsSync);
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
 
 /** With fewer connections than one instance has, so that its statements land on each other's. Gives its URL. */
 async function startPooler(direct: string, ...more: string[]): Promise<string> {

@@ -1,17 +1,8 @@
-import { once } from "node:events";
-import { type AddressInfo, createServer } from "node:net";
 import { newFolder } from "./database.js";
+import { freePort } from "./free-port.js";
 import { Command } from "./server-process.js";
 
 export const REDIS_PASSWORD = "hunter2-of-redis";
-
-export async function freePort(): Promise<number> {
-  const server = createServer();
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
-}
 
 /** An empty Redis that a test may kill. `redis-server` must be on the PATH. */
 export async function startRedis(wantedPort?: number) {
