@@ -50,18 +50,19 @@ test("runs are matched by id across versions, and listed in order whatever the s
 
 test("long loops are compared round by round, and an early difference is found early", async () => {
   const runtime = await world.open();
+  // So long that the first page of each journal is under a fifth of it, even when a quick engine fills every chunk.
   const both = await runBoth(
     runtime,
-    looping(each(upTo(12_000)), { a: set("{{ $item }}") }),
-    looping(each(upTo(12_002), { concurrency: 32 }), { a: set("{{ [5, 9000].includes($item) ? 0 : $item }}") }),
+    looping(each(upTo(18_000)), { a: set("{{ $item }}") }),
+    looping(each(upTo(18_002), { concurrency: 32 }), { a: set("{{ [5, 9000].includes($item) ? 0 : $item }}") }),
   );
   runtime.tap.read = 0;
   const all = await differing(runtime, both, 2);
   expect(all.filter((line) => line.startsWith("a"))).toEqual([
     "a5 INPUT.values",
     "a9000 INPUT.values",
-    "a12000 right",
-    "a12001 right",
+    "a18000 right",
+    "a18001 right",
   ]);
   runtime.tap.read = 0;
   await new Comparison(runtime.history, ...both).nodeRuns({ first: 0 });
