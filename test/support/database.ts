@@ -1,12 +1,14 @@
 import { randomBytes } from "node:crypto";
-import { cpSync, existsSync } from "node:fs";
+import { cpSync, existsSync, readFileSync } from "node:fs";
 import { mkdir, mkdtemp } from "node:fs/promises";
-import { join } from "node:path";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import postgres from "postgres";
 import { inject } from "vitest";
 import { lockFolder } from "../../src/store/drivers/embedded/folder-lock.js";
 import { type DatabaseLocation, openDatabase } from "../../src/store/open-database.js";
+import { currentFile } from "./current-file.js";
 
 /** The PostgreSQL server that the tests run on. Without one they run on the embedded database. */
 export const serverUrl = process.env.TEST_DATABASE_URL || undefined;
@@ -27,6 +29,7 @@ export function newDatabaseLocation(): Promise<DatabaseLocation> {
 /** A database on `TEST_DATABASE_URL`'s server. `clauses` follow its name in CREATE DATABASE. */
 export async function newServerLocation(clauses = ""): Promise<{ url: string }> {
   if (!serverUrl) throw new Error("TEST_DATABASE_URL is not set.");
+  currentFile.hasDatabase = true;
   const name = inject("databasePrefix") + randomBytes(6).toString("hex");
   const server = postgres(serverUrl, { onnotice: false });
   try {
@@ -41,6 +44,8 @@ export async function newServerLocation(clauses = ""): Promise<{ url: string }> 
 
 /** A data folder that is past its first boot, whatever `TEST_DATABASE_URL` says. */
 export async function newEmbeddedLocation(): Promise<{ folder: string }> {
+  currentFile.hasDatabase = true;
+  keepPgliteCompiled();
   const folder = await newFolder();
   cpSync(await template(), join(folder, "database"), { recursive: true });
   return { folder };
@@ -59,4 +64,13 @@ async function template(): Promise<string> {
     await unlock();
   }
   return join(folder, "database");
+}
+
+const compiled: WebAssembly.Module[] = [];
+
+/** V8 shares a module's machine code among threads while any holds it, so only the first database compiles it. */
+function keepPgliteCompiled(): void {
+  if (compiled.length > 0) return;
+  const folder = dirname(createRequire(import.meta.url).resolve("@electric-sql/pglite"));
+  compiled.push(new WebAssembly.Module(readFileSync(join(folder, "pglite.wasm"))));
 }

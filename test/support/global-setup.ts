@@ -21,7 +21,9 @@ export default async function setup(project: TestProject) {
   project.provide("databasePrefix", databasePrefix);
   return async () => {
     await rm(runFolder, { recursive: true, force: true, maxRetries: 3 });
-    if (process.env.TEST_DATABASE_URL) await dropDatabases(process.env.TEST_DATABASE_URL, databasePrefix);
+    // A server of .ci/with-postgres is removed whole, which is far quicker.
+    const { TEST_DATABASE_URL: url, TEST_POSTGRES_CONTROL: isThrownAway } = process.env;
+    if (url && !isThrownAway) await dropDatabases(url, databasePrefix);
   };
 }
 

@@ -2,8 +2,10 @@ import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import { once } from "node:events";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { afterAll, vi } from "vitest";
+import { vi } from "vitest";
+import { currentFile } from "./current-file.js";
 import { newDatabaseLocation, newFolder } from "./database.js";
+import { SHORT_LIFE_FLAGS } from "./node-flags.js";
 
 export const PROJECT = fileURLToPath(new URL("../../", import.meta.url));
 /** The built command: `npm test` builds it first. */
@@ -26,8 +28,7 @@ export interface Exit {
   stderr: string;
 }
 
-const alive = new Set<Command>();
-afterAll(() => Promise.all([...alive].map((command) => command.kill())));
+const alive = currentFile.commands;
 
 /** Waits for a probe to give something, however busy the machine is. */
 export function until<Value>(probe: () => Value | Promise<Value>) {
@@ -42,7 +43,8 @@ export class Command {
   readonly exited: Promise<Exit>;
 
   constructor(args: string[], { env, cwd, input }: ProcessOptions = {}, program = process.execPath) {
-    this.child = spawn(program, args, { cwd, env: { PATH: process.env.PATH, ...env } });
+    const flags = program === process.execPath ? SHORT_LIFE_FLAGS : [];
+    this.child = spawn(program, [...flags, ...args], { cwd, env: { PATH: process.env.PATH, ...env } });
     alive.add(this);
     for (const name of ["stdout", "stderr"] as const) {
       this.child[name].setEncoding("utf8").on("data", (text) => {

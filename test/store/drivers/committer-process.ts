@@ -4,6 +4,7 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { expect, onTestFinished } from "vitest";
 import type { DatabaseLocation } from "../../../src/store/open-database.js";
+import { SHORT_LIFE_FLAGS } from "../../support/node-flags.js";
 
 const beside = (name: string) => fileURLToPath(new URL(name, import.meta.url));
 
@@ -11,9 +12,13 @@ export const WITH_DISK_SPY = { NODE_OPTIONS: `--require ${JSON.stringify(beside(
 
 /** Starts committer.mjs. `lines` gathers all that it prints, on either stream. */
 export function startCommitter(location: DatabaseLocation, count = 1_000_000, env: NodeJS.ProcessEnv = {}) {
-  const child = spawn(process.execPath, [beside("committer.mjs"), JSON.stringify({ location, count })], {
-    env: { ...process.env, ...env },
-  });
+  const child = spawn(
+    process.execPath,
+    [...SHORT_LIFE_FLAGS, beside("committer.mjs"), JSON.stringify({ location, count })],
+    {
+      env: { ...process.env, ...env },
+    },
+  );
   const lines: string[] = [];
   for (const input of [child.stdout, child.stderr]) createInterface({ input }).on("line", (line) => lines.push(line));
   const ended = once(child, "close").then(([code]) => code as number | null);
