@@ -43,7 +43,7 @@ export interface Sampling {
 export interface ChatRequest extends ModelName, Sampling {
   messages: Message[];
   tools?: ToolSpec[];
-  /** Asks for JSON of this schema, in whatever way the provider offers. The caller checks the answer. */
+  /** For the provider to enforce, where it can. The caller asks for it in the messages too, and checks the answer. */
   schema?: JsonObject;
   /** Settings that only this provider knows, by the AI SDK's names. */
   options?: JsonObject;

@@ -1,5 +1,5 @@
 import { isObject, type Json } from "./json.js";
-import { parseJson } from "./parse-json.js";
+import { tryParseJson } from "./parse-json.js";
 
 export type JsonKind = "string" | "number" | "boolean" | "object" | "array";
 
@@ -21,12 +21,7 @@ function toBoolean(value: Json): boolean | undefined {
 }
 
 function parseIfText(value: Json): Json | undefined {
-  if (typeof value !== "string") return value;
-  try {
-    return parseJson(value);
-  } catch {
-    return undefined;
-  }
+  return typeof value === "string" ? tryParseJson(value) : value;
 }
 
 /** The lenient conversion that applies at run time; undefined where there is none. */

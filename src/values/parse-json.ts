@@ -14,6 +14,15 @@ export function parseJson(text: string): Json {
   return holdsLargeNumber(value) ? JSON.parse(quoteLargeIntegers(text)) : value;
 }
 
+/** Undefined for text that `parseJson` refuses. */
+export function tryParseJson(text: string): Json | undefined {
+  try {
+    return parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Whether a run of digits, with or without a minus sign, is an integer beyond 2^53. */
 export function isLargeInteger(text: string): boolean {
   if (text.length < LARGEST_EXACT_DIGITS.length) return false;

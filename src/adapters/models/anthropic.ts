@@ -2,8 +2,8 @@ import { createAnthropic } from "@ai-sdk/anthropic";
 import { NodeError } from "../../errors/node-error.js";
 import { quote } from "../../graph/diagnostic.js";
 import type { ChatRequest } from "../../graph/models.js";
-import { isObject, type JsonObject } from "../../values/json.js";
-import type { Dialect } from "./dialect.js";
+import { isObject } from "../../values/json.js";
+import type { Dialect, Sieve } from "./dialect.js";
 import type { Provider } from "./provider.js";
 import type { ReplyBuilder } from "./reply.js";
 
@@ -15,20 +15,20 @@ function embedder({ name }: Provider): never {
   throw new NodeError("model.unsupported", message);
 }
 
-function shortcut(reply: ReplyBuilder, { schema }: ChatRequest): (event: JsonObject) => boolean {
-  // Beside the JSON tool, only the SDK knows which text is the answer.
-  if (schema) return () => false;
-  return ({ type, delta }) => {
-    if (type !== "content_block_delta" || !isObject(delta)) return false;
-    if (delta.type !== "text_delta" || typeof delta.text !== "string") return false;
+function sieve(reply: ReplyBuilder, { schema }: ChatRequest): Sieve {
+  return (event) => {
+    const { type, delta } = event;
+    // Beside the JSON tool, only the SDK knows which text is the answer.
+    if (schema || type !== "content_block_delta" || !isObject(delta)) return event;
+    if (delta.type !== "text_delta" || typeof delta.text !== "string") return event;
     reply.addText(delta.text);
-    return true;
+    return undefined;
   };
 }
 
 export const anthropic: Dialect = {
   // Given no key at all, the SDK would send the one in the server's environment.
-  chatModel: ({ baseUrl, apiKey = "", headers }, model, fetch) =>
+  chatModel: ({ baseUrl, apiKey = "", headers }, { model }, fetch) =>
     createAnthropic({ baseURL: baseUrl, apiKey, headers, fetch }).languageModel(model),
   chatOptions: (_provider, { options = {} }) => ({ anthropic: options }),
   embedder,
@@ -37,5 +37,5 @@ export const anthropic: Dialect = {
   takesCallId: (id) => /^[\w-]{1,64}$/.test(id),
   fetchesImages: true,
   hasSystemApart: true,
-  shortcut,
+  sieve,
 };

@@ -4,6 +4,7 @@ import { NodeError } from "../../errors/node-error.js";
 import type { FileReference } from "../../graph/files.js";
 import type { HttpRequest } from "../../graph/http-client.js";
 import type { UserPart } from "../../graph/models.js";
+import { describeLimit } from "../../values/limits.js";
 import { describeRequest } from "../http/failures.js";
 import { isHttpUrl } from "../http/redirects.js";
 import type { Dialect } from "./dialect.js";
@@ -11,6 +12,7 @@ import { type Call, isVendor } from "./provider.js";
 
 type Part = LanguageModelV3TextPart | LanguageModelV3FilePart;
 
+const READ_AT_ONCE = 4;
 const DATA_URL = /^data:(image\/[\w.+-]+)(?:;[^;,]*)*?;base64,/i;
 const TEXT_TYPES = /^text\/|^application\/(json|xml|yaml)$/;
 
@@ -61,8 +63,32 @@ async function readFile({ files }: Call, file: FileReference): Promise<Part> {
   return { type: "file", mediaType, filename: file.name, data };
 }
 
-/** A part of a user's message as the SDK takes it, with its bytes read. */
-export async function readPart(call: Call, dialect: Dialect, part: UserPart): Promise<Part> {
-  if (part.type === "text") return { type: "text", text: part.text };
-  return part.type === "image" ? readImage(call, dialect, part.url) : readFile(call, part.file);
+/** Reads the images and files of one request. */
+export class Attachments {
+  private bytes = 0;
+
+  constructor(
+    private readonly call: Call,
+    private readonly dialect: Dialect,
+  ) {}
+
+  /** The parts of a user's message as the SDK takes them. A few at a time, since the list may be a caller's input. */
+  async read(parts: UserPart[]): Promise<Part[]> {
+    const read: Part[] = [];
+    for (let start = 0; start < parts.length; start += READ_AT_ONCE) {
+      read.push(...(await Promise.all(parts.slice(start, start + READ_AT_ONCE).map((part) => this.readOne(part)))));
+    }
+    return read;
+  }
+
+  private async readOne(given: UserPart): Promise<Part> {
+    if (given.type === "text") return { type: "text", text: given.text };
+    const { call, dialect } = this;
+    const part = await (given.type === "image" ? readImage(call, dialect, given.url) : readFile(call, given.file));
+    const content = part.type === "text" ? part.text : part.data;
+    if (!(content instanceof URL)) this.bytes += Buffer.byteLength(content);
+    if (this.bytes <= call.limits.maxValueBytes) return part;
+    const limit = describeLimit(call.limits, "maxValueBytes");
+    throw new NodeError("limit.exceeded", `The images and files of one request are together larger than ${limit}.`);
+  }
 }

@@ -1,13 +1,13 @@
 import type { LanguageModelV3CallOptions } from "@ai-sdk/provider";
 import type { NodeError } from "../../errors/node-error.js";
 import type { ChatReply, ChatRequest } from "../../graph/models.js";
-import { isObject } from "../../values/json.js";
 import type { Dialect } from "./dialect.js";
-import { toFailure } from "./failures.js";
+import { isBadRequest, toFailure } from "./failures.js";
 import { loadDialect } from "./load-dialect.js";
-import { toPrompt, withSchemaInPrompt } from "./prompt.js";
+import { toPrompt } from "./prompt.js";
 import type { Call } from "./provider.js";
 import { ReplyBuilder } from "./reply.js";
+import { toolSchemaOf } from "./schemas.js";
 import { Transport, WholeReply } from "./transport.js";
 
 type OnText = (text: string) => void;
@@ -22,7 +22,7 @@ async function optionsOf(call: Call, dialect: Dialect, request: ChatRequest): Pr
       type: "function",
       name,
       description,
-      inputSchema: { type: "object", properties: {}, ...parameters },
+      inputSchema: dialect.sendsToolSchemas ? {} : toolSchemaOf(parameters),
     })),
     responseFormat: schema && { type: "json", schema },
     maxOutputTokens: request.maxTokens,
@@ -41,9 +41,9 @@ async function optionsOf(call: Call, dialect: Dialect, request: ChatRequest): Pr
 async function ask(call: Call, dialect: Dialect, request: ChatRequest, onText?: OnText): Promise<ChatReply> {
   const { provider, signal } = call;
   const reply = new ReplyBuilder(call, request.model, onText);
-  const transport = new Transport(provider, dialect.shortcut?.(reply, request) ?? (() => false));
+  const transport = new Transport(provider, dialect.sieve?.(reply, request) ?? ((event) => event));
   try {
-    const model = dialect.chatModel(provider, request.model, transport.fetch);
+    const model = dialect.chatModel(provider, request, transport.fetch);
     const options = await optionsOf(call, dialect, request);
     try {
       for await (const part of (await model.doStream(options)).stream) reply.addPart(part);
@@ -61,9 +61,8 @@ async function ask(call: Call, dialect: Dialect, request: ChatRequest, onText?: 
 }
 
 /** Servers differ in whether they take a schema, and which. Nothing but a refusal tells. */
-function refusesSchema({ code, message, details }: NodeError): boolean {
-  const isRefused = code === "model.status" && isObject(details) && (details.status === 400 || details.status === 422);
-  return (isRefused || code === "model.unsupported") && ABOUT_THE_SCHEMA.test(message);
+function refusesSchema(error: NodeError): boolean {
+  return (error.code === "model.unsupported" || isBadRequest(error)) && ABOUT_THE_SCHEMA.test(error.message);
 }
 
 export async function chat(call: Call, request: ChatRequest, onText?: OnText): Promise<ChatReply> {
@@ -82,5 +81,5 @@ export async function chat(call: Call, request: ChatRequest, onText?: OnText): P
       if (call.signal.aborted || hasSpoken || !refusesSchema(error as NodeError)) throw error;
     }
   }
-  return ask(call, dialect, withSchemaInPrompt(request), onText);
+  return ask(call, dialect, { ...request, schema: undefined }, onText);
 }

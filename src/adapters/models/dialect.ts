@@ -11,6 +11,9 @@ import type { ReplyBuilder } from "./reply.js";
 
 type Fetch = typeof globalThis.fetch;
 
+/** Reads the events of one stream ahead of the SDK, and gives what is left of each for it, if anything. */
+export type Sieve = (event: JsonObject) => JsonObject | undefined;
+
 export interface Embedder {
   model: EmbeddingModelV3;
   options: SharedV3ProviderOptions;
@@ -20,10 +23,10 @@ export interface Embedder {
 
 /** All in which the protocols differ, beyond what the AI SDK evens out. */
 export interface Dialect {
-  chatModel(provider: Provider, model: string, fetch: Fetch): LanguageModelV3;
+  chatModel(provider: Provider, request: ChatRequest, fetch: Fetch): LanguageModelV3;
   chatOptions(provider: Provider, request: ChatRequest): SharedV3ProviderOptions;
   embedder(provider: Provider, request: EmbeddingRequest, fetch: Fetch): Embedder;
-  /** Whether the provider can hold the answer to this schema. Otherwise the prompt asks for it. */
+  /** Whether the provider can hold the answer to this schema. Otherwise only the prompt asks for it. */
   takesSchema(provider: Provider, request: ChatRequest, schema: JsonObject): boolean;
   takesCallId(id: string, model: string): boolean;
   /** Whether the vendor's own server fetches an image by its URL. */
@@ -32,9 +35,8 @@ export interface Dialect {
   hasSystemApart: boolean;
   /** Where the SDK wants a tool call's metadata back under another key than it gave it. */
   callOptions?(metadata: SharedV3ProviderMetadata): SharedV3ProviderOptions;
-  /**
-   * Makes a reader that takes the events of plain text out of one stream, and says whether it took this one. The SDK
-   * passes each event through five web streams and a schema, which is most of what a token costs.
-   */
-  shortcut?(reply: ReplyBuilder, request: ChatRequest): (event: JsonObject) => boolean;
+  /** Whether the dialect writes the schemas of tools into the request itself, and the SDK gets none. */
+  sendsToolSchemas?: boolean;
+  /** The SDK passes each event through five web streams and a schema, which is most of what a token costs. */
+  sieve?(reply: ReplyBuilder, request: ChatRequest): Sieve;
 }

@@ -11,6 +11,7 @@ import { NodeError } from "../../errors/node-error.js";
 import { messageOf } from "../../errors/stepgraph-error.js";
 import { quote } from "../../graph/diagnostic.js";
 import { isObject, type Json, type JsonObject } from "../../values/json.js";
+import { tryParseJson } from "../../values/parse-json.js";
 import { retryAfterMs } from "../http/status.js";
 import type { Provider } from "./provider.js";
 
@@ -22,15 +23,6 @@ const LASTING_TYPES = /^(invalid_request|authentication|permission|not_found|bil
 
 export function describe({ name }: Provider): string {
   return `The provider ${quote(name)}`;
-}
-
-/** Undefined for text that is no JSON. */
-export function parseJson(text: string): Json | undefined {
-  try {
-    return JSON.parse(text) as Json;
-  } catch {
-    return undefined;
-  }
 }
 
 /** Servers say `{ error: { message } }`, `{ error: "…" }`, `{ message }` or `{ detail }`, and Google may say it in a list. */
@@ -72,7 +64,7 @@ export function isHtml({ headers }: Response): boolean {
 
 export function statusFailure(provider: Provider, response: Response, text: string): NodeError {
   const { status, headers } = response;
-  const fault = readFault(isHtml(response) ? null : (parseJson(text) ?? text));
+  const fault = readFault(isHtml(response) ? null : (tryParseJson(text) ?? text));
   const reason = reasonOf(fault);
   // OpenAI's and Anthropic's own clients obey this header.
   const advice = headers.get("x-should-retry");
@@ -85,6 +77,12 @@ export function statusFailure(provider: Provider, response: Response, text: stri
     retryable: mayPass && !OUT_OF_MONEY.has(reason ?? ""),
     retryAfterMs: delayOf(headers) ?? retryInfoMs(fault),
   });
+}
+
+/** Whether the provider refused the request for what is in it. */
+export function isBadRequest(error: unknown): error is NodeError {
+  if (!(error instanceof NodeError) || error.code !== "model.status" || !isObject(error.details)) return false;
+  return error.details.status === 400 || error.details.status === 422;
 }
 
 /** An error that the provider reports after it has answered 200. */

@@ -1,10 +1,12 @@
 import { createOpenAICompatible, type OpenAICompatibleProvider } from "@ai-sdk/openai-compatible";
 import type { SharedV3ProviderOptions } from "@ai-sdk/provider";
 import type { ChatRequest } from "../../graph/models.js";
-import { isObject, type Json, type JsonObject } from "../../values/json.js";
-import type { Dialect } from "./dialect.js";
+import { isObject, type Json } from "../../values/json.js";
+import type { Dialect, Sieve } from "./dialect.js";
 import { isVendor, type Provider } from "./provider.js";
+import { withoutRefusedFields } from "./refused-fields.js";
 import type { ReplyBuilder } from "./reply.js";
+import { StreamedCalls } from "./streamed-calls.js";
 
 /** These refuse `max_tokens`, wherever they are served. */
 const REASONING_MODELS = /^(o\d|gpt-[5-9])/;
@@ -56,32 +58,34 @@ function chatOptions(provider: Provider, request: ChatRequest): SharedV3Provider
   return { openai: { strictJsonSchema, ...fields, ...options } };
 }
 
-function shortcut(reply: ReplyBuilder): (event: JsonObject) => boolean {
+/** Takes the tool calls, and the events of plain text. */
+function sieve(reply: ReplyBuilder): Sieve {
+  const calls = new StreamedCalls(reply);
   // Text that the SDK has to read comes out later, so from then on all text takes that way.
   let isOpen = true;
-  return ({ choices, usage, error }) => {
-    const [choice] = Array.isArray(choices) ? choices : [];
-    if (!isObject(choice) || !isObject(choice.delta)) return false;
-    const { content, reasoning_content: thought, reasoning, refusal, tool_calls: calls } = choice.delta;
+  return (event) => {
+    const [choice] = Array.isArray(event.choices) ? event.choices : [];
+    if (!isObject(choice) || !isObject(choice.delta)) return event;
+    const { content, reasoning_content: thought, reasoning, refusal, tool_calls: pieces } = choice.delta;
     // Servers that say `reasoning_content` want it back in a tool loop. Those that say `reasoning` refuse it.
     if (thought) reply.addReasoning(REASONING_ID, "", { openai: {} });
-    if (!isOpen || !(content || thought || reasoning || refusal)) return false;
+    if (Array.isArray(pieces)) for (const piece of pieces) calls.add(piece);
 
     const text = content ?? "";
     const musing = thought ?? reasoning ?? "";
-    const hasMore = usage || error || refusal || choice.finish_reason || (Array.isArray(calls) && calls.length > 0);
-    if (hasMore || typeof text !== "string" || typeof musing !== "string") {
-      isOpen = false;
-      return false;
+    const hasMore = event.usage || refusal || choice.finish_reason;
+    if (isOpen && !hasMore && typeof text === "string" && typeof musing === "string") {
+      if (musing !== "") reply.addReasoning(REASONING_ID, musing);
+      reply.addText(text);
+      return undefined;
     }
-    if (musing !== "") reply.addReasoning(REASONING_ID, musing);
-    reply.addText(text);
-    return true;
+    if (text || musing || refusal) isOpen = false;
+    return pieces ? { ...event, choices: [{ ...choice, delta: { ...choice.delta, tool_calls: null } }] } : event;
   };
 }
 
 export const openai: Dialect = {
-  chatModel: (provider, model, fetch) => connect(provider, fetch).chatModel(model),
+  chatModel: (provider, { model }, fetch) => connect(provider, withoutRefusedFields(fetch)).chatModel(model),
   chatOptions,
   embedder: (provider, { model, dimensions }, fetch) => ({
     model: connect(provider, fetch).embeddingModel(model),
@@ -97,5 +101,5 @@ export const openai: Dialect = {
   hasSystemApart: false,
   // Gemini's signatures, where Gemini is called in this protocol.
   callOptions: ({ openai: google }) => (google ? { google } : ({} as SharedV3ProviderOptions)),
-  shortcut,
+  sieve,
 };

@@ -6,11 +6,11 @@ import type {
 } from "@ai-sdk/provider";
 import type { AssistantMessage, ChatRequest, Message, ToolMessage, UserPart } from "../../graph/models.js";
 import { isObject, type JsonObject } from "../../values/json.js";
-import { readPart } from "./attachments.js";
+import { tryParseJson } from "../../values/parse-json.js";
+import { Attachments } from "./attachments.js";
 import { CallIds } from "./call-ids.js";
 import { unpackCarried } from "./carried.js";
 import type { Dialect } from "./dialect.js";
-import { parseJson } from "./failures.js";
 import type { Call } from "./provider.js";
 
 type AssistantParts = (LanguageModelV3Message & { role: "assistant" })["content"];
@@ -24,7 +24,7 @@ function isBlank(text: string): boolean {
 
 /** All three refuse a history in which arguments are no object, so the model is shown its slip inside one. */
 function inputOf(text: string): string | JsonObject {
-  const parsed = parseJson(text);
+  const parsed = tryParseJson(text);
   if (!isObject(parsed)) return { invalid_arguments: text };
   // As text it keeps long numbers exact for OpenAI, but the SDK's parser refuses these two keys.
   return /__proto__|prototype/.test(text) ? parsed : text;
@@ -34,6 +34,7 @@ function inputOf(text: string): string | JsonObject {
 class PromptWriter {
   private readonly prompt: LanguageModelV3Prompt = [];
   private readonly ids: CallIds;
+  private readonly attachments: Attachments;
   /** The results that were put behind their calls. */
   private readonly placed = new Set<Message>();
 
@@ -43,6 +44,7 @@ class PromptWriter {
     private readonly model: string,
   ) {
     this.ids = new CallIds((id) => dialect.takesCallId(id, model));
+    this.attachments = new Attachments(call, dialect);
   }
 
   async write(messages: Message[]): Promise<LanguageModelV3Prompt> {
@@ -62,7 +64,7 @@ class PromptWriter {
   private async addUser(given: string | UserPart[]): Promise<void> {
     const parts: UserPart[] = typeof given === "string" ? [{ type: "text", text: given }] : given;
     const filled = parts.filter((part) => part.type !== "text" || !isBlank(part.text));
-    const content = await Promise.all(filled.map((part) => readPart(this.call, this.dialect, part)));
+    const content = await this.attachments.read(filled);
     if (content.length > 0) this.prompt.push({ role: "user", content });
   }
 
@@ -111,16 +113,4 @@ export async function toPrompt(call: Call, dialect: Dialect, request: ChatReques
   const others = prompt.filter((message) => message.role !== "system");
   if (others.length > 0) return [...system, ...others];
   return system.map(({ content }) => ({ role: "user", content: [{ type: "text", text: content }] }));
-}
-
-/** The request with its schema in the prompt, and no longer for the provider to enforce. */
-export function withSchemaInPrompt({ schema, ...request }: ChatRequest): ChatRequest {
-  const text = JSON.stringify(schema);
-  const { messages } = request;
-  if (messages.some(({ content }) => typeof content === "string" && content.includes(text))) return request;
-  const asked = `Give your answer as JSON alone, which fits this JSON Schema:\n${text}`;
-  // Many models' templates take only one system message.
-  const [first, ...rest] = messages;
-  const [content, others] = first?.role === "system" ? [`${first.content}\n\n${asked}`, rest] : [asked, messages];
-  return { ...request, messages: [{ role: "system", content }, ...others] };
 }

@@ -12,11 +12,14 @@ import type { AssistantMessage, ChatReply, ToolCall } from "../../graph/models.j
 import { describeLimit } from "../../values/limits.js";
 import { CallIds } from "./call-ids.js";
 import { packCarried } from "./carried.js";
-import { describe, incompleteReply } from "./failures.js";
+import { describe, incompleteReply, invalidReply } from "./failures.js";
 import type { Call } from "./provider.js";
-import { usageOf } from "./usage.js";
+import { countsOf, usageOf } from "./usage.js";
 
 type FinishReason = ChatReply["finishReason"];
+
+/** Only a model that is stuck in a loop makes more in one reply. */
+const MAX_CALLS = 1000;
 
 const FINISH_REASONS: Partial<Record<LanguageModelV3FinishReason["unified"], FinishReason>> = {
   stop: "stop",
@@ -87,6 +90,7 @@ export class ReplyBuilder {
         break;
       case "tool-call":
         if (!part.providerExecuted) this.calls.push(part);
+        if (this.calls.length > MAX_CALLS) throw invalidReply(this.call.provider, `sent over ${MAX_CALLS} tool calls.`);
         break;
       case "finish":
         this.ending = part;
@@ -114,16 +118,17 @@ export class ReplyBuilder {
     const { unified, raw } = this.ending.finishReason;
     const reason = FINISH_REASONS[unified] ?? OTHER_REASONS.get(raw?.toLowerCase() ?? "");
     if (reason === undefined || raw === "pause_turn") throw incompleteReply(provider, raw);
+    // A server that can't parse its model's call may announce it all the same.
+    const isCallLost =
+      (unified === "tool-calls" && this.calls.length === 0) || this.calls.some((call) => !call.toolName);
+    if (isCallLost && reason === "stop") throw incompleteReply(provider, raw);
 
-    const { inputTokens, outputTokens } = this.ending.usage;
-    const { total: input, cacheRead, cacheWrite } = inputTokens;
-    const counts = { input, cacheRead, cacheWrite, output: outputTokens.total, reasoning: outputTokens.reasoning };
     return {
       message: this.message(reason === "stop"),
       reasoning: [...this.thoughts.values()].map(({ text }) => text).join(""),
       // Some servers say `stop` after calls.
       finishReason: reason === "stop" && this.calls.length > 0 ? "tool_calls" : reason,
-      usage: usageOf(provider, this.model, counts),
+      usage: usageOf(provider, this.model, countsOf(this.ending.usage)),
     };
   }
 

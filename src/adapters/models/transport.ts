@@ -1,10 +1,15 @@
 import { createParser } from "eventsource-parser";
 import { NodeError } from "../../errors/node-error.js";
-import { isObject, type JsonObject } from "../../values/json.js";
-import { describe, invalidReply, isHtml, parseJson, reportedFailure, statusFailure } from "./failures.js";
+import { isObject } from "../../values/json.js";
+import { tryParseJson } from "../../values/parse-json.js";
+import type { Sieve } from "./dialect.js";
+import { describe, invalidReply, isHtml, reportedFailure, statusFailure } from "./failures.js";
 import type { Provider } from "./provider.js";
 
 type Fetch = typeof globalThis.fetch;
+
+/** The end of a response may come a packet after its last event, and its connection can then be used again. */
+const LINGER_MS = 500;
 
 /** Thrown through the SDK when a server that was asked for a stream has answered in one piece. */
 export class WholeReply extends Error {}
@@ -16,11 +21,13 @@ export class WholeReply extends Error {}
 export class Transport {
   private reader: ReadableStreamDefaultReader<Uint8Array> | undefined;
   private whole: Response | undefined;
+  /** The stream has said that it is over, though its server may leave it open. */
+  private isDone = false;
 
-  /** Without `takeEvent` no stream is expected. An event that it takes is kept from the SDK. */
+  /** Without `sieve` no stream is expected. */
   constructor(
     private readonly provider: Provider,
-    private readonly takeEvent?: (event: JsonObject) => boolean,
+    private readonly sieve?: Sieve,
   ) {}
 
   /** After a `WholeReply`, this gives that reply and sends nothing. */
@@ -37,7 +44,9 @@ export class Transport {
 
   /** Ends the request, if it is still open. */
   close(): void {
-    this.reader?.cancel().catch(() => {});
+    const cancel = (): void => void this.reader?.cancel().catch(() => {});
+    if (this.isDone) setTimeout(cancel, LINGER_MS).unref();
+    else cancel();
   }
 
   private async accept(response: Response): Promise<Response> {
@@ -48,13 +57,13 @@ export class Transport {
       throw invalidReply(provider, `answered with a web page. Is ${provider.baseUrl} the right base URL?`);
     }
     const isJson = /^application\/json/i.test(response.headers.get("content-type") ?? "");
-    if (this.takeEvent && !isJson && response.body) return new Response(this.events(response.body));
+    if (this.sieve && !isJson && response.body) return new Response(this.events(response.body));
 
     const text = await response.text();
     // Gateways report a failure of the model behind them with a 200.
-    const body = text.includes('"error"') ? parseJson(text) : undefined;
+    const body = text.includes('"error"') ? tryParseJson(text) : undefined;
     if (isObject(body) && body.error) throw reportedFailure(provider, body);
-    if (!this.takeEvent) return new Response(text);
+    if (!this.sieve) return new Response(text);
     this.whole = new Response(text);
     throw new WholeReply();
   }
@@ -67,15 +76,20 @@ export class Transport {
     const parser = createParser({
       onEvent: ({ data }) => {
         if (data === "") return;
-        const event = parseJson(data);
+        this.isDone ||= data === "[DONE]";
+        const event = tryParseJson(data);
         if (isObject(event) && event.error) throw reportedFailure(this.provider, event);
-        if (!isObject(event) || !this.takeEvent?.(event)) passed += `data: ${data.replaceAll("\n", "\ndata: ")}\n\n`;
+        const left = isObject(event) ? this.sieve?.(event) : null;
+        if (left === undefined) return;
+        const text = left === null || left === event ? data : JSON.stringify(left);
+        passed += `data: ${text.replaceAll("\n", "\ndata: ")}\n\n`;
       },
     });
 
     const pull = async (controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> => {
       try {
         while (passed === "") {
+          if (this.isDone) return controller.close();
           const { done, value } = await reader.read();
           if (done) return controller.close();
           parser.feed(decoder.decode(value, { stream: true }));

@@ -1,3 +1,4 @@
+import type { LanguageModelV3Usage } from "@ai-sdk/provider";
 import type { ModelUsage } from "../../graph/models.js";
 import type { Provider } from "./provider.js";
 
@@ -10,6 +11,14 @@ export interface Counts {
   cacheRead?: number;
   cacheWrite?: number;
   reasoning?: number;
+}
+
+export function countsOf({ inputTokens, outputTokens, raw }: LanguageModelV3Usage): Counts {
+  const { total: input, cacheRead, cacheWrite } = inputTokens;
+  // Some servers of OpenAI's protocol count reasoning in the total alone.
+  const beyondInput = typeof raw?.total_tokens === "number" ? raw.total_tokens - (input ?? 0) : 0;
+  const output = Math.max(outputTokens.total ?? 0, beyondInput);
+  return { input, cacheRead, cacheWrite, output, reasoning: outputTokens.reasoning };
 }
 
 function costOf({ prices }: Provider, model: string, counts: Counts): number | null {

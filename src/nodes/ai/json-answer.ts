@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { NodeError } from "../../errors/node-error.js";
 import type { ChatReply } from "../../graph/models.js";
 import type { Json, JsonObject } from "../../values/json.js";
-import { parseJson } from "../../values/parse-json.js";
+import { tryParseJson } from "../../values/parse-json.js";
 import type { SchemaCheck } from "./json-schema.js";
 
 /** Of the bracketed parts of an answer, only the longest are looked at. */
@@ -32,7 +32,7 @@ export function readJsonAnswer(reply: ChatReply, check: SchemaCheck): Json {
   const fitting: Json[] = [];
   let firstProblems: string[] | undefined;
   for (const text of candidatesIn(reply.message.content)) {
-    const value = tryParse(text);
+    const value = tryParseJson(text);
     if (value === undefined) continue;
     // Checked while a large integer is still a number, and given with all its digits.
     const problems = check(JSON.parse(text));
@@ -46,19 +46,11 @@ export function readJsonAnswer(reply: ChatReply, check: SchemaCheck): Json {
   throw refuseAnswer("model.schema_mismatch", message, reply, firstProblems);
 }
 
-function tryParse(text: string): Json | undefined {
-  try {
-    return parseJson(text);
-  } catch {
-    return undefined;
-  }
-}
-
 function candidatesIn(whole: string): string[] {
-  if (tryParse(whole) !== undefined) return [whole];
+  if (tryParseJson(whole) !== undefined) return [whole];
   const answer = withoutThinking(whole).trim();
   const bare = answer.startsWith("```") ? answer.replace(/^```(json)?|```$/gi, "") : answer;
-  if (tryParse(bare) !== undefined) return [bare];
+  if (tryParseJson(bare) !== undefined) return [bare];
   // What stands in a fence goes first: the sentence before it may hold a `[1]` or an example.
   const spans = bracketedSpans(answer);
   const isFenced = (start: number): boolean => /```\w*\s*$/.test(answer.slice(Math.max(0, start - 20), start));

@@ -238,4 +238,54 @@ describe("tool calls", () => {
       expect(await p.chat()).toMatchObject({ finishReason: "length", message: { toolCalls: [{ arguments: "" }] } });
     },
   );
+
+  const piece = (index: number | undefined, id: string | undefined, name: string | undefined, text?: string) =>
+    delta({ tool_calls: [{ index, id, function: { name, arguments: text } }] });
+  const _ = undefined;
+  const [one, two] = ['{"a":1}', '{"a":2}'];
+
+  test.for([
+    ["interleaved", [piece(0, "x", "f"), piece(1, "y", "f"), piece(1, _, _, two), piece(0, _, _, one)]],
+    ["under one index", [piece(0, "x", "f", ""), piece(0, _, _, one), piece(0, "y", "f", ""), piece(0, _, _, two)]],
+    ["without an index", [piece(_, "x", "f", ""), piece(_, _, _, one), piece(_, "y", "f", ""), piece(_, _, _, two)]],
+    ["by id alone", [piece(_, "x", "f"), piece(_, "y", "f"), piece(_, "x", _, one), piece(_, "y", _, two)]],
+    ["whole, under one index and no id", [piece(0, "", "f", one), piece(0, "", "f", two)]],
+    ["before their names", [piece(0, "x", "", '{"a"'), piece(0, _, "f", ":1}"), piece(1, "y", "f", two)]],
+    ["with the name repeated", [piece(0, "x", "f", '{"a"'), piece(0, "x", "f", ":1}"), piece(1, "y", "f", two)]],
+    ["with an id for each piece", [piece(0, "x", "f", '{"a"'), piece(0, "z", "f", ":1}"), piece(1, "y", "f", two)]],
+    ["as objects", [piece(0, "x", "f", { a: 1 } as never), piece(1, "y", "f", { a: 2 } as never)]],
+    [
+      "after a bare id",
+      [delta({ tool_calls: [{ index: 0, id: "x" }] }), piece(0, _, "f", one), piece(1, "y", "f", two)],
+    ],
+  ] as const)("that come %s are neither cut nor merged", async ([, events]) => {
+    const p = provider("OPENAI");
+    p.answer([...events, ...WIRE.OPENAI.end("tool_calls")]);
+    expect((await p.chat()).message.toolCalls).toMatchObject([
+      { name: "f", arguments: one },
+      { name: "f", arguments: two },
+    ]);
+  });
+
+  test.for([
+    ["without a name", [piece(0, "x", "f", one), piece(1, "y", "", two)]],
+    ["announced and never sent", [delta({ content: "Let me look." })]],
+  ] as const)("%s leave the reply incomplete", async ([, events]) => {
+    const error = await provider("OPENAI").failure([...events, ...WIRE.OPENAI.end("tool_calls")]);
+    expect(error).toMatchObject({ code: "model.incomplete", retryable: true });
+  });
+});
+
+test("a stream that has said it is done is not waited for, and is closed", async () => {
+  const p = provider("OPENAI");
+  p.answer([...saying("OPENAI"), "done", hang]);
+  expect((await p.chat()).usage.totalTokens).toBe(120);
+  await soon(() => expect(p.last().aborted).toBe(true));
+});
+
+test("reasoning that a server counts only in its total is output, and is paid for", async () => {
+  const p = provider("OPENAI", { prices: [{ model: MODELS.OPENAI, input: 0, output: 1 }] });
+  const usage = { prompt_tokens: 10, completion_tokens: 5, total_tokens: 115 };
+  p.answer([delta({ content: "a" }, "stop"), { choices: [], usage }]);
+  expect((await p.chat()).usage).toMatchObject({ outputTokens: 105, totalTokens: 115, cost: 105 / 1e6 });
 });

@@ -50,6 +50,54 @@ test("sampling settings go by the names that each server takes", async () => {
   await expect(google.chat({ model: "../files?x=" })).rejects.toMatchObject({ code: "model.request" });
 });
 
+describe("a field that a server of OpenAI's protocol doesn't support", () => {
+  const refusal = (message: string, status = 400) => ({ status, json: { error: { message } } });
+
+  test("is left out or renamed, and the rest is sent again", async () => {
+    const p = provider("OPENAI");
+    const detail = [{ type: "extra_forbidden", loc: ["body", "stream_options", "include_usage"] }];
+    p.answer(
+      refusal("Unsupported parameter: 'max_tokens' is not supported with this model. Use 'max_completion_tokens'."),
+      refusal("Unsupported value: 'temperature' does not support 0 with this model."),
+      { status: 422, json: { object: "error", message: { detail } } },
+    );
+    expect((await p.chat({ maxTokens: 9, temperature: 0, topP: 0.5 })).message.content).toBe("ok");
+    const { model, messages, ...rest } = p.sent();
+    expect(rest).toEqual({ max_completion_tokens: 9, top_p: 0.5, stream: true });
+  });
+
+  test.for([
+    refusal("Unsupported parameter: 'stop' is not supported with this model."),
+    refusal("Invalid 'temperature': decimal above maximum value."),
+    refusal("Unsupported parameter: 'seed'."),
+    refusal("Unsupported parameter: 'temperature'.", 500),
+  ])("is not what %j is about", async (answer) => {
+    const p = provider("OPENAI");
+    expect(await p.failure(answer, { stop: ["x"], temperature: 9 })).toMatchObject({ code: "model.status" });
+    expect(p.paths).toHaveLength(1);
+  });
+});
+
+test.for([
+  ["OPENAI", (sent) => sent.tools[0].function.parameters],
+  ["ANTHROPIC", (sent) => sent.tools[0].input_schema],
+  ["GOOGLE", (sent) => sent.tools[0].functionDeclarations[0].parametersJsonSchema],
+] as const)(
+  "%s gets a tool's whole schema, with items for lists and no choice at the top",
+  async ([protocol, read]) => {
+    const p = provider(protocol);
+    const kept = { body: { type: "object" }, size: { enum: [1, "all"] } };
+    const oneOf = [{ properties: { by: { const: "id" } } }, { properties: { by: { const: "name" } } }];
+    const parameters = { type: "object", properties: { ...kept, tags: { type: "array" } }, oneOf };
+    await p.chat({ tools: [{ name: "f", description: "", parameters }] });
+    expect(read(p.sent())).toEqual({
+      type: "object",
+      properties: { ...kept, tags: { type: "array", items: {} }, by: { anyOf: [{ const: "id" }, { const: "name" }] } },
+    });
+    expect(parameters.properties.tags).toEqual({ type: "array" });
+  },
+);
+
 describe("a history that another provider made", () => {
   const odd = "functions.f:0";
   const long = "x".repeat(70);
@@ -228,15 +276,18 @@ describe("a schema", () => {
     ["ANTHROPIC", { schema: { type: "array" } }],
     ["GOOGLE", { schema, tools, model: "gemini-2.5-flash" }],
     ["GOOGLE", { schema: { type: "object", properties: { next: { $ref: "#" } } } }],
-  ] as const)("that %s can't enforce goes into the prompt: %j", async ([protocol, request]) => {
+    ["GOOGLE", { schema: { type: "object", properties: { a: { type: "array", items: { type: "object" } } } } }],
+    ["GOOGLE", { schema: { ...schema, additionalProperties: { type: "number" } } }],
+    ["GOOGLE", { schema: { type: "object", properties: { a: { type: "string", nullable: true } } } }],
+    ["GOOGLE", { schema: { type: "object", properties: { a: true } } }],
+  ] as const)("that %s can't enforce is left to the prompt: %j", async ([protocol, request]) => {
     const p = provider(protocol);
     await p.chat(request as never);
     expect(p.last().body).not.toMatch(/response_format|output_config|responseMimeType|tool_choice/);
-    expect(p.last().body).toContain(JSON.stringify(JSON.stringify(request.schema)).slice(1, -1));
     expect(p.paths).toHaveLength(1);
   });
 
-  test("that the server refuses goes into the prompt, once; any other refusal stands", async () => {
+  test("that the server refuses is left to the prompt, once; any other refusal stands", async () => {
     const p = provider("OPENAI");
     const refusal = (message: string) => ({ status: 400, json: { error: { message } } });
     const messages: Message[] = [{ role: "system", content: `Fit ${JSON.stringify(schema)}` }, user("Q")];
@@ -276,6 +327,14 @@ describe("images and files", () => {
     const url = wire.mock.url("/a.png").replace("http:", "https:");
     await p.chat(showing(url));
     expect(p.last().body).toContain(`"url":"${url}"`);
+  });
+
+  test("are read only up to the limit, however many are named", async () => {
+    const p = provider("OPENAI", { limits: { maxValueBytes: 3000 } });
+    wire.mock.on("/a.png", () => ({ headers: { "content-type": "image/png" }, body: new Uint8Array(2000) }));
+    const content = new Array(500).fill({ type: "image", url: wire.mock.url("/a.png") });
+    await expect(p.chat({ messages: [{ role: "user", content }] })).rejects.toMatchObject({ code: "limit.exceeded" });
+    expect(wire.mock.calls("/a.png").length).toBeLessThanOrEqual(4);
   });
 
   test("that can't be read or sent fail before the model is called", async () => {

@@ -13,8 +13,8 @@ export const PROTOCOLS = ["OPENAI", "ANTHROPIC", "GOOGLE"] as const;
 export const KEY = "sk-test-0123456789";
 export const MODELS = { OPENAI: "llama", ANTHROPIC: "claude-sonnet-4-5", GOOGLE: "gemini-3-pro" };
 
-/** An event to send, a pause, or the end of the connection. */
-export type Step = object | (() => Promise<unknown>) | "drop";
+/** An event to send, a pause, OpenAI's last line, or the end of the connection. */
+export type Step = object | (() => Promise<unknown>) | "done" | "drop";
 
 export const delta = (delta: object, finish_reason: string | null = null) => ({ choices: [{ delta, finish_reason }] });
 
@@ -80,6 +80,7 @@ async function play(steps: Step[], response: ServerResponse) {
   for (const step of steps) {
     if (step === "drop") return void response.write(":\n\n", () => response.destroy());
     if (typeof step === "function") await step();
+    else if (step === "done") response.write("data: [DONE]\n\n");
     else response.write(`data: ${JSON.stringify(step)}\r\n\r\n`);
   }
   response.end();
