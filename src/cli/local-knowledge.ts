@@ -1,7 +1,14 @@
-import type { Knowledge } from "../graph/knowledge.js";
+import type { Findings, Knowledge } from "../graph/knowledge.js";
 import type { Models } from "../graph/models.js";
 import type { Settings } from "../library/settings.js";
 
-export function localKnowledge(_settings: Settings, _models: Models): Knowledge {
-  return { search: () => Promise.reject(new Error("Not built yet.")) };
+/** `folder` is the workflow file's. Nothing is loaded until a node searches. */
+export function localKnowledge(settings: Settings, models: Models, folder: string): Knowledge {
+  let opening: Promise<Knowledge> | undefined;
+  return {
+    async search(query, signal): Promise<Findings> {
+      opening ??= import("./local-bases.js").then(({ LocalBases }) => new LocalBases(settings, models, folder));
+      return (await opening).search(query, signal);
+    },
+  };
 }

@@ -1,3 +1,4 @@
+import { dirname } from "node:path";
 import { createHttpClient } from "../adapters/http/guarded-client.js";
 import type { Ended } from "../engine/records.js";
 import { StepgraphError } from "../errors/stepgraph-error.js";
@@ -37,6 +38,7 @@ export interface RunFlags {
 
 /** A workflow file that can run. */
 export interface OpenedFile {
+  path: string;
   plan: Plan;
   flags: RunFlags;
   settings: Settings;
@@ -55,7 +57,7 @@ export async function openFile(path: string, flags: RunFlags): Promise<OpenedFil
   const { plan } = file;
   if (!plan?.runnable) return undefined;
   const files = filesOf(memoryFiles(), "", limits);
-  return { plan, flags, settings, files, neighbours: new LocalWorkflows(path, registry, settings) };
+  return { path, plan, flags, settings, files, neighbours: new LocalWorkflows(path, registry, settings) };
 }
 
 /** Checks it too, so that a wrong one is refused before the database is opened for secrets. */
@@ -99,7 +101,7 @@ export interface TerminalParts {
 }
 
 export function connectTerminal(
-  { plan: main, settings, files, neighbours }: OpenedFile,
+  { path, plan: main, settings, files, neighbours }: OpenedFile,
   input: { reader(): LineReader; onEndOfInput(message: string): void },
 ): TerminalParts {
   const { limits, allowHosts } = settings;
@@ -111,7 +113,7 @@ export function connectTerminal(
     http: createHttpClient({ allowHosts, limits }),
     files,
     models,
-    knowledge: localKnowledge(settings, models),
+    knowledge: localKnowledge(settings, models, dirname(path)),
     findWorkflow: (name) => neighbours.find(name),
     obtain: (wait, signal) => interviewer.obtain(wait, signal),
     onEvent: (event, plan) =>

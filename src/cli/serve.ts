@@ -14,6 +14,7 @@ import { readLogLevel, readSettings } from "./environment.js";
 import { EXIT } from "./exit-code.js";
 import { Gate } from "./gate.js";
 import { boundHeap } from "./heap.js";
+import { loadKnowledge } from "./load-knowledge.js";
 import { loadRegistry } from "./load-registry.js";
 import { watchSignals } from "./signals.js";
 import { printableLines, printLines } from "./terminal.js";
@@ -71,7 +72,8 @@ export async function serve({ port, host, data, role, nodes = [], load = [] }: S
     if ("folder" in settings.database) log.info({}, "Opening the embedded database: some seconds the first time.");
     instance = await openInstance({ settings, registry, log });
     // Until here no node has run, so a signal may simply end the process.
-    const stopped = once(watchSignals(), "abort").then(() => {
+    const signal = watchSignals();
+    const stopped = once(signal, "abort").then(() => {
       log.info({}, "Shutting down once the calls in flight have ended. Another signal exits at once.");
     });
     const handler = role === "worker" ? healthHandler(instance.runtime) : await instance.handler();
@@ -80,6 +82,7 @@ export async function serve({ port, host, data, role, nodes = [], load = [] }: S
     gate.open(handler);
     log.info({ origin: listener.origin, role }, "Serving.");
     const recovered = instance.runtime.recover();
+    void loadKnowledge(load, { runtime: instance.runtime, log, signal });
     if (role !== "worker") printLines(process.stdout, banner(listener.origin, settings, loaded));
     await Promise.race([stopped, recovered.then(() => stopped)]);
   } finally {

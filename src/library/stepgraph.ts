@@ -15,6 +15,7 @@ import { type ExecutionCalls, executionCalls } from "./executions.js";
 import { type FileCalls, fileCalls } from "./files.js";
 import { type ForecastCalls, forecastCalls } from "./forecasts.js";
 import { openInstance } from "./instance.js";
+import { type KnowledgeCalls, knowledgeCalls } from "./knowledge.js";
 import { type ModelCalls, modelCalls } from "./models.js";
 import { type PinCalls, pinCalls } from "./pins.js";
 import { type PreviewCalls, previewCalls } from "./previews.js";
@@ -47,6 +48,7 @@ export interface Stepgraph {
   recordings: RecordingCalls;
   secrets: SecretCalls;
   models: ModelCalls;
+  knowledge: KnowledgeCalls;
   /** Gives a payload to every `wait_event` node that waits for the key, now or later. False for a repeat. */
   sendEvent(key: string, payload?: unknown): Promise<boolean>;
   /** The GraphQL API, for a server of your own. The first call loads it, and makes the admin key if none was given. */
@@ -115,6 +117,7 @@ export async function openStepgraph(options: StepgraphOptions): Promise<Stepgrap
     recordings: recordingCalls(access),
     secrets: secretCalls(access),
     models: modelCalls(access),
+    knowledge: knowledgeCalls(access),
     sendEvent: (key, payload) =>
       access.call(({ events }) =>
         events.send(DEFAULT_TENANT, checked(z.string(), key, "key"), copied(payload, "payload")),

@@ -19,21 +19,27 @@ export async function readPdf(bytes: Uint8Array): Promise<string> {
 }
 
 /** By way of HTML, because mammoth's plain text drops line breaks, footnotes and the rows of tables. */
-export async function readDocx(bytes: Uint8Array, limits: Limits): Promise<string> {
+export async function readDocx(bytes: Uint8Array, limits: Limits, marksHeadings = false): Promise<string> {
   const { default: mammoth } = await import("mammoth");
   const buffer = repack(unpack(bytes, "docx", limits));
   const convertImage = mammoth.images.imgElement(async () => ({ src: "" }));
   const { value } = await mammoth.convertToHtml({ buffer }, { convertImage, includeEmbeddedStyleMap: false });
-  return readHtml(value, limits);
+  return readHtml(value, limits, marksHeadings);
 }
 
-export async function readHtml(html: string, limits: Limits): Promise<string> {
+export async function readHtml(html: string, limits: Limits, marksHeadings = false): Promise<string> {
   const { convert } = await import("html-to-text");
   try {
     return convert(html, {
       wordwrap: false,
       limits: { maxInputLength: Infinity },
       formatters: {
+        markedHeading(element, walk, builder): void {
+          builder.openBlock({ leadingLineBreaks: 2 });
+          builder.addInline(`${"#".repeat(Number(element.name?.[1]))} `);
+          walk(element.children, builder);
+          builder.closeBlock({ trailingLineBreaks: 2 });
+        },
         cell(element, walk, builder): void {
           const isFirst = element.parent?.children.find(({ type }) => type === "tag") === element;
           if (!isFirst) builder.addLiteral("\t");
@@ -42,7 +48,11 @@ export async function readHtml(html: string, limits: Limits): Promise<string> {
       },
       selectors: [
         ...["img", "title", "template", "[hidden]"].map((selector) => ({ selector, format: "skip" })),
-        ...["h1", "h2", "h3", "h4", "h5", "h6"].map((selector) => ({ selector, options: { uppercase: false } })),
+        ...["h1", "h2", "h3", "h4", "h5", "h6"].map((selector) => ({
+          selector,
+          format: marksHeadings ? "markedHeading" : "heading",
+          options: { uppercase: false },
+        })),
         ...["td", "th"].map((selector) => ({ selector, format: "cell" })),
         ...["td > p", "th > p"].map((selector) => ({ selector, format: "inlineSurround", options: { suffix: " " } })),
         ...["tr", "dt", "dd"].map((selector) => ({

@@ -23,6 +23,8 @@ export interface ReadOptions {
   columns?: Column[];
   dateOrder?: DateOrder;
   decimalSign?: DecimalSign;
+  /** For a search index: headings are marked as in Markdown, and a workbook gives all its visible `sheets`. */
+  forIndex?: boolean;
 }
 
 export interface WriteOptions {

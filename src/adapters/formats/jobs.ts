@@ -57,10 +57,17 @@ const READERS: Record<Format, (job: ReadJob) => Promise<Json>> = {
   json: async (job) => ({ value: parseJson(dataOf(job)) }),
   yaml: async (job) => ({ value: (await import("./yaml.js")).readYaml(dataOf(job), job.limits) }),
   csv: async (job) => (await import("./csv-read.js")).readCsv(dataOf(job), job.options, job.limits),
-  xlsx: async (job) => (await import("./xlsx-read.js")).readXlsx(bytesOf(job), job.options, job.limits),
+  xlsx: async (job) => {
+    const { readWorkbook, readXlsx } = await import("./xlsx-read.js");
+    return (job.options.forIndex ? readWorkbook : readXlsx)(bytesOf(job), job.options, job.limits);
+  },
   pdf: async (job) => ({ text: await (await import("./documents.js")).readPdf(bytesOf(job)) }),
-  docx: async (job) => ({ text: await (await import("./documents.js")).readDocx(bytesOf(job), job.limits) }),
-  html: async (job) => ({ text: await (await import("./documents.js")).readHtml(textOf(job), job.limits) }),
+  docx: async (job) => ({
+    text: await (await import("./documents.js")).readDocx(bytesOf(job), job.limits, job.options.forIndex),
+  }),
+  html: async (job) => ({
+    text: await (await import("./documents.js")).readHtml(textOf(job), job.limits, job.options.forIndex),
+  }),
   text: async (job) => ({ text: textOf(job) }),
 };
 

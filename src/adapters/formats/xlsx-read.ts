@@ -68,17 +68,20 @@ function prepareWorkbook(parts: Parts): Sheet[] {
   }));
 }
 
-async function readLines(parts: Parts, sheet: string | number, limits: Limits): Promise<Line[]> {
+function sheetReader(parts: Parts, limits: Limits): (sheet: string | number) => Promise<Line[]> {
   const oversized = prepareSheets(parts, limits);
-  const rows = await readSheet(repack(parts), sheet, { trim: false, parseNumber: readStoredNumber }).catch((error) => {
-    if (!oversized.some((path) => messageOf(error).includes(path))) throw error;
-    throw overLimit("Up to its last filled row and column (Ctrl+End in Excel), the sheet is larger than", limits);
-  });
-  const lines: Line[] = [];
-  for (const [index, row] of rows.entries()) {
-    if (!row.every((cell) => isBlank(cell as Json))) lines.push({ number: index + 1, cells: row.map(toJson) });
-  }
-  return lines;
+  const workbook = repack(parts);
+  return async (sheet) => {
+    const rows = await readSheet(workbook, sheet, { trim: false, parseNumber: readStoredNumber }).catch((error) => {
+      if (!oversized.some((path) => messageOf(error).includes(path))) throw error;
+      throw overLimit("Up to its last filled row and column (Ctrl+End in Excel), the sheet is larger than", limits);
+    });
+    const lines: Line[] = [];
+    for (const [index, row] of rows.entries()) {
+      if (!row.every((cell) => isBlank(cell as Json))) lines.push({ number: index + 1, cells: row.map(toJson) });
+    }
+    return lines;
+  };
 }
 
 /** A cover sheet has notes, one to a row, where a table has rows of several cells. */
@@ -97,7 +100,10 @@ export async function readXlsx(bytes: Uint8Array, options: ReadOptions, limits: 
       sheets.findIndex(({ isHidden }) => !isHidden),
       0,
     ) + 1;
-  const lines = await readLines(parts, sheet, limits).catch((error) => {
+  const lines = await sheetReader(
+    parts,
+    limits,
+  )(sheet).catch((error) => {
     if (!(error instanceof SheetNotFoundError)) throw error;
     throw unreadable(`The workbook has no sheet ${preview(sheet)}. Its sheets are ${names}.`);
   });
@@ -107,4 +113,19 @@ export async function readXlsx(bytes: Uint8Array, options: ReadOptions, limits: 
     );
   }
   return tableOf(lines, null, options, limits);
+}
+
+export type Workbook = { sheets: (Table & { name: string })[] };
+
+/** Every sheet that is neither hidden nor empty. */
+export async function readWorkbook(bytes: Uint8Array, options: ReadOptions, limits: Limits): Promise<Workbook> {
+  const parts = unpack(bytes, "xlsx", limits);
+  const listed = prepareWorkbook(parts);
+  const readLines = sheetReader(parts, limits);
+  const sheets: Workbook["sheets"] = [];
+  for (const [index, { name, isHidden }] of listed.entries()) {
+    const lines = isHidden ? [] : await readLines(index + 1);
+    if (lines.length > 0) sheets.push({ name, ...tableOf(lines, null, options, limits) });
+  }
+  return { sheets };
 }

@@ -2,6 +2,7 @@
 
 import { type MessagePort, parentPort, workerData } from "node:worker_threads";
 import { PGlite } from "@electric-sql/pglite";
+import { vector } from "@electric-sql/pglite-pgvector";
 import { messageOf } from "../../../errors/stepgraph-error.js";
 import { DurableFs } from "./durable-fs.js";
 
@@ -41,6 +42,7 @@ function start(directory: string): Promise<PGlite> {
       ...PGlite.defaultStartParams.filter((parameter) => parameter !== "-F"),
       ...Object.entries(SETTINGS).flatMap(([name, value]) => ["-c", `${name}=${value}`]),
     ],
+    extensions: { vector },
     initDbStartParams: INITDB_ARGUMENTS,
     onStderr(line) {
       lastComplaint = /(?:FATAL|PANIC): +(.*)/.exec(line)?.[1] ?? lastComplaint;

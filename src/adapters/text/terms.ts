@@ -1,0 +1,78 @@
+// The terms by which a text is found. Stored indexes hold them, so a change here calls for indexing anew.
+
+import { stemmer as stemEnglish } from "@orama/stemmers/english";
+import { stemmer as stemRussian } from "@orama/stemmers/russian";
+import { LRUCache } from "lru-cache";
+import { segmentWords } from "./segmenter.js";
+import { STOP_WORDS } from "./stop-words.js";
+
+const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
+const LETTERS = String.raw`[[\p{L}\p{M}\p{N}]--[${UNSPACED}]]{1,64}`;
+
+/** A run of a script without spaces, or words that are joined as in "sku-1234". The bounds keep each step short. */
+const TOKEN = new RegExp(String.raw`([${UNSPACED}]{1,256})|${LETTERS}(?:[\-‐–_.\/]${LETTERS}){0,7}`, "gv");
+const PART = /\p{N}+|[\p{L}\p{M}]+/gu;
+const JOINERS = /[-‐–_./]/g;
+
+/** Soft hyphens, joiners and marks of stress, which a reader doesn't type. */
+const UNSEEN = /\p{Cf}|\u0301/gu;
+
+const known = new LRUCache<string, string[]>({ max: 30_000 });
+
+function fold(text: string): string {
+  return text.normalize("NFKC").toLowerCase().replace(UNSEEN, "").replaceAll("ё", "е");
+}
+
+function stem(word: string): string {
+  if (/^[а-я]+$/.test(word)) return stemRussian(word);
+  const plain = word.normalize("NFD").replace(/(?<=[a-z])\p{M}+/gu, "");
+  return /^[a-z]+$/.test(plain) ? stemEnglish(plain) : plain;
+}
+
+/** A code counts whole and by its parts, so "SKU-1234", "sku1234" and "SKU 1234" find each other. */
+function termsOfWord(word: string): string[] {
+  let terms = known.get(word);
+  if (terms === undefined) {
+    const parts = word.match(PART) ?? [];
+    terms = parts.filter((part) => !STOP_WORDS.has(part)).map(stem);
+    if (parts.length > 1) terms.push(stem(word.replace(JOINERS, "")));
+    known.set(word, terms);
+  }
+  return terms;
+}
+
+function pairsOf(run: string): string[] {
+  const characters = [...run];
+  return characters.slice(1).map((character, index) => characters[index] + character);
+}
+
+/** With repeats. Chinese is indexed by characters and their pairs, which no dictionary's idea of a word can hide. */
+export function termsOfPassage(text: string): string[] {
+  const terms: string[] = [];
+  for (const [token, run] of fold(text).matchAll(TOKEN)) {
+    if (run === undefined) terms.push(...termsOfWord(token));
+    else terms.push(...run, ...pairsOf(run));
+  }
+  return terms;
+}
+
+/** The pairs within each word. Lone characters side by side may be a word that the dictionary lacks. */
+function termsOfAskedRun(run: string): string[] {
+  const terms: string[] = [];
+  let lone = "";
+  for (const { segment: word } of segmentWords(run)) {
+    const isLone = [...word].length === 1;
+    const counts = !STOP_WORDS.has(word);
+    if (counts) terms.push(...(isLone ? [word, ...pairsOf(lone + word)] : pairsOf(word)));
+    lone = counts && isLone ? word : "";
+  }
+  return terms;
+}
+
+/** Each once, in the order of the question. */
+export function termsOfQuery(query: string): string[] {
+  const tokens = [...fold(query).matchAll(TOKEN)];
+  return [
+    ...new Set(tokens.flatMap(([token, run]) => (run === undefined ? termsOfWord(token) : termsOfAskedRun(run)))),
+  ];
+}
