@@ -166,10 +166,42 @@ test("a retry after a timeout does not wait for the opening that hung", async ()
   await released(mcp);
 });
 
-test("an older server that breaks on the current revision's first request is still called", async () => {
+test.each([500, 202])(
+  "an older server that gives %i to the current revision's first request is still called",
+  async (status) => {
+    const mcp = await openMcp({ speaks: "sessions" });
+    mcp.intercept(({ rpc }, response) => rpc === "server/discover" && response.writeHead(status).end());
+    expect(await outputOf(chain({ call: tool(mcp, "echo") }))).toMatchObject({ text: "{}" });
+  },
+);
+
+test.each([
+  [202, ""],
+  [200, '{"jsonrpc":"2.0","id":"another","result":{"content":[]}}'],
+  [200, '{"jsonrpc":"2.0","id":null,"error":{"code":-32600,"message":"No."}}'],
+])("a call that gets %i %s, and no answer of its own, fails at once", async (status, body) => {
   const mcp = await openMcp({ speaks: "sessions" });
-  mcp.intercept(({ rpc }, response) => rpc === "server/discover" && response.writeHead(500).end());
-  expect(await outputOf(chain({ call: tool(mcp, "echo") }))).toMatchObject({ text: "{}" });
+  const headers = { "content-type": "application/json" };
+  mcp.intercept(({ rpc }, response) => rpc === "tools/call" && response.writeHead(status, headers).end(body));
+  const failure = {
+    code: "tool.protocol",
+    message: expect.stringContaining(`no answer to the request. ${body}`.trim()),
+  };
+  await expect(connectTo(mcp).call("echo")).rejects.toMatchObject(failure);
+});
+
+test.each(["application/json", "text/event-stream"])("a long id in a result of %s keeps its digits", async (type) => {
+  const mcp = await openMcp({ speaks: "sessions" });
+  mcp.intercept(({ rpc, id }, response) => {
+    if (rpc !== "tools/call") return false;
+    const result = '{"content":[],"structuredContent":{"note":"é\u2028","id":12345678901234567891,"n":1}}';
+    const message = `{"jsonrpc":"2.0","id":${id},"result":${result}}`;
+    const body = type === "application/json" ? message : `event: message\r\ndata: ${message}\r\n\r\n`;
+    response.writeHead(200, { "content-type": type }).write(body.slice(0, -20), () => response.end(body.slice(-20)));
+    return true;
+  });
+  const object = { note: "é\u2028", id: "12345678901234567891", n: 1 };
+  expect(await outputOf(chain({ call: tool(mcp, "echo") }))).toMatchObject({ object, text: JSON.stringify(object) });
 });
 
 test("a URL that is no MCP server, or is not allowed, fails for good", async () => {

@@ -43,6 +43,7 @@ export interface MockMcpRequest {
   headers: IncomingHttpHeaders;
   /** The JSON-RPC method, if the body has one. */
   rpc: string | undefined;
+  id: unknown;
 }
 
 function toolServer(tools: Record<string, MockTool>, calls: MockToolCall[], pageSize: number) {
@@ -129,7 +130,8 @@ export async function startMockMcp(tools: Record<string, MockTool>, options: Moc
   const server = createServer(async (request, response) => {
     open.add(response.on("close", () => open.delete(response)));
     const body = Buffer.concat(await request.toArray().catch(() => [])).toString();
-    const seen = { method: request.method ?? "", headers: request.headers, rpc: JSON.parse(body || "{}").method };
+    const { method: rpc, id } = JSON.parse(body || "{}");
+    const seen = { method: request.method ?? "", headers: request.headers, rpc, id };
     requests.push(seen);
     if (intercept(seen, response)) return;
     if (speaks !== "sse") return relay(request, response, body, speaks === "current" ? current.fetch : inSession);

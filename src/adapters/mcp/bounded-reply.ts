@@ -1,5 +1,8 @@
-const EVENT_STREAM = /^text\/event-stream/i;
 const BLANK_LINES = ["\n\n", "\n\r\n", "\r\r"];
+
+export function isEventStream({ headers }: Response): boolean {
+  return /^text\/event-stream/i.test(headers.get("content-type") ?? "");
+}
 
 /**
  * The same reply, but it fails once a message in it passes `maxBytes`. A message is one event of an event stream, since
@@ -7,7 +10,7 @@ const BLANK_LINES = ["\n\n", "\n\r\n", "\r\r"];
  */
 export function boundedReply(reply: Response, maxBytes: number, tooLarge: () => Error): Response {
   if (reply.body === null) return reply;
-  const hasEvents = EVENT_STREAM.test(reply.headers.get("content-type") ?? "");
+  const hasEvents = isEventStream(reply);
   let size = 0;
   const meter = new TransformStream<Uint8Array, Uint8Array>({
     transform(chunk, controller): void {

@@ -9,10 +9,13 @@ import {
 } from "@modelcontextprotocol/client";
 import { NodeError } from "../../errors/node-error.js";
 import type { HttpClient } from "../../graph/http-client.js";
+import { isObject } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
+import { tryParseJson } from "../../values/parse-json.js";
 import { statusFailure } from "../http/status.js";
-import { boundedReply } from "./bounded-reply.js";
-import { connectionLost, refusalBody, replyTooLarge, SessionExpired, toFailure } from "./failures.js";
+import { boundedReply, isEventStream } from "./bounded-reply.js";
+import { eventsWithExactNumbers, withExactNumbers } from "./exact-numbers.js";
+import { connectionLost, notMcp, refusalBody, replyTooLarge, SessionExpired, toFailure } from "./failures.js";
 
 /** An MCP server, and the way to it. */
 export interface Endpoint {
@@ -23,6 +26,12 @@ export interface Endpoint {
 }
 
 export type ChannelKind = "streamable" | "sse";
+
+/** Undefined unless what is sent is a request, which expects an answer. */
+function requestIdOf({ body }: RequestInit): RequestId | undefined {
+  const sent: unknown = typeof body === "string" ? JSON.parse(body) : undefined;
+  return isJSONRPCRequest(sent) ? sent.id : undefined;
+}
 
 /**
  * One of the SDK's HTTP transports, over the guarded fetch. The SDK alone would leave a request waiting whose stream
@@ -101,12 +110,24 @@ export class Channel {
     try {
       const { http, limits } = this.endpoint;
       const reply = boundedReply(await http.fetch(url, init), limits.maxValueBytes, () => this.overflow(init));
-      if (reply.status < 400) return reply;
+      if (reply.status < 400) return await this.accepted(init, reply);
       return await this.refused(method, reply, headers.has("mcp-session-id") || (this.kind === "sse" && !!init.body));
     } catch (error) {
       if (this.kind === "sse" && method === "GET" && error instanceof NodeError) this.failure ??= error;
       throw error;
     }
+  }
+
+  private async accepted(init: RequestInit, reply: Response): Promise<Response> {
+    if (reply.body && isEventStream(reply)) return new Response(eventsWithExactNumbers(reply.body), reply);
+    const id = this.kind === "streamable" && reply.ok ? requestIdOf(init) : undefined;
+    if (id === undefined) return reply;
+
+    // The SDK would go on waiting for an answer that can no longer come.
+    const text = await reply.text();
+    const answers = [tryParseJson(text)].flat().filter(isObject);
+    if (answers.some((answer) => String(answer.id) === String(id))) return new Response(withExactNumbers(text), reply);
+    throw notMcp(this.endpoint.url, `it gave ${reply.status} and no answer to the request. ${text}`.trim());
   }
 
   private async refused(method: string, reply: Response, isInSession: boolean): Promise<Response> {
@@ -121,10 +142,10 @@ export class Channel {
   }
 
   /** The SDK takes a stream's failure for a broken connection, so the request that it answers is failed here. */
-  private overflow({ body }: RequestInit): NodeError {
+  private overflow(init: RequestInit): NodeError {
     const failure = replyTooLarge(this.endpoint.url, this.endpoint.limits);
-    const sent: unknown = typeof body === "string" ? JSON.parse(body) : undefined;
-    if (isJSONRPCRequest(sent)) this.fail(sent.id, failure);
+    const id = requestIdOf(init);
+    if (id !== undefined) this.fail(id, failure);
     else if (this.kind === "sse") this.failure ??= failure;
     return failure;
   }

@@ -3,6 +3,8 @@ import { NodeError } from "../../errors/node-error.js";
 import { messageOf } from "../../errors/stepgraph-error.js";
 import { isObject, type Json } from "../../values/json.js";
 import { describeLimit, type Limits } from "../../values/limits.js";
+import { tryParseJson } from "../../values/parse-json.js";
+import { shorten } from "../../values/shorten.js";
 import { statusFailure } from "../http/status.js";
 
 const MAX_QUOTED_LENGTH = 2000;
@@ -25,17 +27,16 @@ export function replyTooLarge({ host }: URL, limits: Limits): NodeError {
   return new NodeError("limit.exceeded", `The reply of the MCP server at ${host} is larger than ${limit}.`);
 }
 
-function shortened(text: string): string {
-  return text.length > MAX_QUOTED_LENGTH ? `${text.slice(0, MAX_QUOTED_LENGTH).toWellFormed()}…` : text;
+export function notMcp({ host }: URL, problem: string): NodeError {
+  return new NodeError(
+    "tool.protocol",
+    `${host} did not answer as an MCP server: ${shorten(problem, MAX_QUOTED_LENGTH)}`,
+  );
 }
 
 /** The body of a refusal, for a failure's details. */
 export function refusalBody(text: string): Json {
-  try {
-    return JSON.parse(text) as Json;
-  } catch {
-    return shortened(text);
-  }
+  return tryParseJson(text) ?? shorten(text, MAX_QUOTED_LENGTH);
 }
 
 /** The HTTP status that a failure stands for, if any. */
@@ -54,14 +55,14 @@ export function toFailure(error: unknown, url: URL): NodeError {
     return statusFailure({ method: "POST", url }, { status: error.status, headers: {} }, body);
   }
   if (error instanceof SdkError && error.code === SdkErrorCode.ConnectionClosed) return connectionLost(url);
-  return new NodeError("tool.protocol", `${url.host} did not answer as an MCP server: ${shortened(messageOf(error))}`);
+  return notMcp(url, messageOf(error));
 }
 
 /** A JSON-RPC error. "Invalid params" also stands for an unknown tool. */
 function refusal({ code, message, data }: ProtocolError, { host }: URL): NodeError {
   return new NodeError(
     code === ProtocolErrorCode.InvalidParams ? "tool.arguments" : "tool.protocol",
-    `The MCP server at ${host} refused the request (${code}): ${shortened(message)}`,
+    `The MCP server at ${host} refused the request (${code}): ${shorten(message, MAX_QUOTED_LENGTH)}`,
     { details: { code, data: data ?? null }, retryable: code === ProtocolErrorCode.InternalError },
   );
 }

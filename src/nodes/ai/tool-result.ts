@@ -4,6 +4,7 @@ import { NodeError } from "../../errors/node-error.js";
 import { quote } from "../../graph/diagnostic.js";
 import type { FileReference, Files } from "../../graph/files.js";
 import type { Json, JsonObject } from "../../values/json.js";
+import { shorten } from "../../values/shorten.js";
 
 const MAX_MESSAGE_LENGTH = 2000;
 
@@ -18,7 +19,7 @@ interface Part {
 
 /** The failure of a tool that ran, or could have. Another try would most likely end the same. */
 export function toolFailed(name: string, text: string, details?: Json): NodeError {
-  const reason = text.length > MAX_MESSAGE_LENGTH ? `${text.slice(0, MAX_MESSAGE_LENGTH).toWellFormed()}…` : text;
+  const reason = shorten(text, MAX_MESSAGE_LENGTH);
   return new NodeError("tool.failed", `The tool ${quote(name)} failed${reason ? `: ${reason}` : "."}`, { details });
 }
 

@@ -8,6 +8,7 @@ import type { HttpClient } from "../../graph/http-client.js";
 import type { ModelName, Models } from "../../graph/models.js";
 import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
+import { shorten } from "../../values/shorten.js";
 import { Masker } from "../run/masker.js";
 import { DEFAULT_PROVIDER, fitsHeader, PROVIDER_NAME, type ProviderConfig, secretsOf } from "./provider-config.js";
 
@@ -69,7 +70,7 @@ function masked(error: NodeError, keys: string[]): NodeError {
   const masker = new Masker(keys.flatMap((key) => [key, key.slice(key.lastIndexOf(" ") + 1)]).filter(Boolean));
   const { code, retryable, retryAfterMs } = error;
   const details = error.details === undefined ? undefined : masker.value(error.details as Json);
-  const message = masker.text(error.message).slice(0, MAX_MESSAGE_LENGTH).toWellFormed();
+  const message = shorten(masker.text(error.message), MAX_MESSAGE_LENGTH);
   return new NodeError(code, message, { details, retryable, retryAfterMs });
 }
 
