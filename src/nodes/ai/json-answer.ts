@@ -5,6 +5,8 @@ import type { Json, JsonObject } from "../../values/json.js";
 import { tryParseJson } from "../../values/parse-json.js";
 import type { SchemaCheck } from "./json-schema.js";
 
+type Span = [start: number, end: number];
+
 /** Of the bracketed parts of an answer, only the longest are looked at. */
 const MAX_CANDIDATES = 5;
 
@@ -52,7 +54,7 @@ function candidatesIn(whole: string): string[] {
   const bare = answer.startsWith("```") ? answer.replace(/^```(json)?|```$/gi, "") : answer;
   if (tryParseJson(bare) !== undefined) return [bare];
   // What stands in a fence goes first: the sentence before it may hold a `[1]` or an example.
-  const spans = bracketedSpans(answer);
+  const spans = withoutFragments(answer, bracketedSpans(answer));
   const isFenced = (start: number): boolean => /```\w*\s*$/.test(answer.slice(Math.max(0, start - 20), start));
   const fenced = spans.filter(([start]) => isFenced(start));
   return (fenced.length > 0 ? fenced : spans)
@@ -71,14 +73,30 @@ function withoutThinking(text: string): string {
 }
 
 /** The outermost objects and lists. Nothing inside a broken one is offered, since a part is not the answer. */
-function bracketedSpans(text: string): [start: number, end: number][] {
-  const spans: [number, number][] = [];
+function bracketedSpans(text: string): Span[] {
+  const spans: Span[] = [];
   const opening = /\{(?=\s*["'}\w])|\[(?=\s*(?:[-\d"[\]{]|true|false|null))/g;
   for (let found = opening.exec(text); found !== null; found = opening.exec(text)) {
     opening.lastIndex = endOfBrackets(text, found.index);
     spans.push([found.index, opening.lastIndex]);
   }
   return spans;
+}
+
+/** A bracket that closes after a span, and didn't open after it, shows that the span is a part of something broken. */
+function withoutFragments(text: string, spans: Span[]): Span[] {
+  const whole: Span[] = [];
+  let unopened = 0;
+  let index = text.length - 1;
+  for (const [start, end] of spans.toReversed()) {
+    for (; index >= end; index--) {
+      if (text[index] === "}" || text[index] === "]") unopened++;
+      else if ((text[index] === "{" || text[index] === "[") && unopened > 0) unopened--;
+    }
+    if (unopened === 0) whole.push([start, end]);
+    index = start - 1;
+  }
+  return whole.reverse();
 }
 
 function endOfBrackets(text: string, start: number): number {

@@ -38,15 +38,20 @@ export function imageParts(images: Json | undefined): UserPart[] {
   throw new NodeError("node.config", `An image must be a file, a URL or a data URL, not ${preview(images)}.`);
 }
 
-function isPart(part: Json): part is UserPart {
-  if (!isObject(part)) return false;
-  if (part.type === "text") return typeof part.text === "string";
-  return part.type === "image" ? typeof part.url === "string" : part.type === "file" && isFileReference(part.file);
+/** Takes OpenAI's form of an image too, in which histories often come. */
+function toPart(given: Json): UserPart | undefined {
+  if (!isObject(given)) return undefined;
+  const { type, text, file, image_url: image } = given;
+  if (type === "text") return typeof text === "string" ? { type, text } : undefined;
+  if (type === "file") return isFileReference(file) ? { type, file } : undefined;
+  const url = isObject(image) ? image.url : (image ?? given.url);
+  return (type === "image" || type === "image_url") && typeof url === "string" ? { type: "image", url } : undefined;
 }
 
 /** Data that is no list of parts reads as it would in a template. */
 export function partsOf(content: Json): UserPart[] {
-  if (Array.isArray(content) && content.length > 0 && content.every(isPart)) return content;
+  const parts = Array.isArray(content) ? content.map(toPart) : [];
+  if (parts.length > 0 && parts.every((part) => part !== undefined)) return parts;
   return [{ type: "text", text: toText(content) }];
 }
 

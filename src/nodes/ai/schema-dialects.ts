@@ -106,13 +106,29 @@ export function locate(root: JsonObject, reference: string): Path | undefined {
     const keys = unescapeUrl(local).split("/").slice(1);
     return keys.map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
   }
+  return namedPlacesOf(root).get(local);
+}
+
+/** A schema may have tens of thousands of definitions, which are not gone through for each reference. */
+const namedPlaces = new WeakMap<JsonObject, Map<string, Path>>();
+
+function namedPlacesOf(root: JsonObject): Map<string, Path> {
+  const known = namedPlaces.get(root);
+  if (known) return known;
   const definitions = ["$defs", "definitions"].flatMap((place) =>
     Object.keys(isObject(root[place]) ? root[place] : {}).map((name) => [place, name]),
   );
-  return [[], ...definitions].find((path) => {
+  const places = new Map<string, Path>();
+  // Backwards, so that the first of two with one name stands.
+  for (const path of [[], ...definitions].reverse()) {
     const part = valueAt(root, path);
-    return isObject(part) && (part.$id === local || local === `#${part.$anchor ?? part.$dynamicAnchor}`);
-  });
+    if (!isObject(part)) continue;
+    const anchor = part.$anchor ?? part.$dynamicAnchor;
+    if (typeof anchor === "string") places.set(`#${anchor}`, path);
+    if (typeof part.$id === "string") places.set(part.$id, path);
+  }
+  namedPlaces.set(root, places);
+  return places;
 }
 
 function checkNames(value: Json, path: Path): Json {

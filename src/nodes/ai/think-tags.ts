@@ -5,6 +5,8 @@ const CLOSING = "</think>";
 export class ThinkTags {
   text = "";
   private thought = "";
+  /** The white space before anything else. A model may send a great deal, so it is looked at only once. */
+  private indent = "";
   /** What can't be placed yet, since it may be the beginning of a tag. */
   private held = "";
   private phase: "opening" | "thinking" | "gap" | "answer" = "opening";
@@ -33,7 +35,10 @@ export class ThinkTags {
 
   private open(): void {
     const start = this.held.trimStart();
+    this.indent += this.held.slice(0, this.held.length - start.length);
+    this.held = start;
     if (start.startsWith(OPENING)) {
+      this.indent = "";
       this.held = start.slice(OPENING.length);
       this.phase = "thinking";
     } else if (!OPENING.startsWith(start)) this.phase = "answer";
@@ -48,9 +53,11 @@ export class ThinkTags {
   }
 
   private release(): void {
-    if (this.held === "") return;
-    this.text += this.held;
-    this.onText(this.held);
+    const piece = this.indent + this.held;
+    if (piece === "") return;
+    this.indent = "";
     this.held = "";
+    this.text += piece;
+    this.onText(piece);
   }
 }

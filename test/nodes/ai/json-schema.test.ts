@@ -104,3 +104,16 @@ test("references that never end, or that double at each step, end in a problem",
 test("an equal schema is compiled once", () => {
   expect(compileSchema({ type: "null" })).toBe(compileSchema({ type: "null" }));
 });
+
+test("definitions are gone through once, however many references name one by its id", () => {
+  let reads = 0;
+  const $defs = {
+    get unused() {
+      reads++;
+      return {};
+    },
+    count: { $id: "count", type: "integer" },
+  };
+  expect(problems({ $defs, allOf: new Array(100).fill({ $ref: "count" }) }, "a")).toHaveLength(1);
+  expect(reads).toBeLessThan(5);
+});

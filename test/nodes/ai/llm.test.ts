@@ -76,6 +76,16 @@ describe("a call", () => {
     expect(sent().messages).toEqual([{ role: "user", content: [{ type: "text", text: "Hi" }, image, image] }]);
   });
 
+  test("sends an image that a message holds in OpenAI's form as an image", async () => {
+    model.reply("One.");
+    const content = [
+      { type: "text", text: "Hi" },
+      { type: "image_url", image_url: { url: PIXEL } },
+    ];
+    await play(chain({ llm: node("llm", { model: "a", messages: [{ role: "user", content }] }) }));
+    expect(sent().messages).toEqual([{ role: "user", content }]);
+  });
+
   test.for([{ prompt: " " }, { prompt: "{{ null }}" }, { images: "photo.png" }])(
     "is not made for %j",
     async (config) => {
@@ -187,6 +197,10 @@ describe("JSON", () => {
     ["model.content_filter", '{"a": 1}', "content_filter", 1],
     ["model.no_json", "I can't.", "stop", 2],
     ["model.no_json", '{"list": [{"a": 1}, ', "stop", 2],
+    ["model.no_json", '{ // A note.\n"b": {"a": 1} }', "stop", 2],
+    ["model.no_json", '{“b”: {"a": 1}, “c”: [2]}', "stop", 2],
+    ["model.no_json", '{"b": `x`, "c": {"a": 1}}', "stop", 2],
+    ["model.no_json", `['x', {"a": 1}]`, "stop", 2],
     ["model.no_json", 'Either {"a": 1} or {"a": 2}.', "stop", 2],
     ["model.schema_mismatch", '{"b": {"a": 1}}', "stop", 2],
   ])("fails with %s for %s", async ([code, text, finish, tries]) => {
