@@ -1,9 +1,15 @@
+import { StepgraphError } from "../errors/stepgraph-error.js";
 import type { Database } from "../store/database.js";
 import { type DatabaseLocation, openDatabase } from "../store/open-database.js";
 
 let opening: Promise<Database> | undefined;
 let closing: Promise<unknown> = Promise.resolve();
 let borrowers = 0;
+
+/** Whether the failure is that a server has the embedded database open. */
+export function isInUse(error: unknown): boolean {
+  return error instanceof StepgraphError && error.code === "CONFLICT" && error.message.includes("in use");
+}
 
 /**
  * Opens the command's database for as long as `use` takes. Uses that overlap share it, since the embedded one opens

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { createHttpClient } from "../adapters/http/guarded-client.js";
 import { NodeError } from "../errors/node-error.js";
-import { messageOf, StepgraphError } from "../errors/stepgraph-error.js";
+import { messageOf } from "../errors/stepgraph-error.js";
 import type { Files } from "../graph/files.js";
 import type { Models } from "../graph/models.js";
 import type { Settings } from "../library/settings.js";
@@ -27,10 +27,10 @@ export function localModels(settings: Settings, files: Files): Models {
       return (await stored).find(({ config }) => config.name === name);
     } catch (error) {
       // A server that runs in this folder is no reason to refuse the provider that this command was given.
-      const isInUse = error instanceof StepgraphError && error.code === "CONFLICT" && error.message.includes("in use");
-      if (isInUse && name === DEFAULT_PROVIDER && defaultProvider !== undefined) return undefined;
+      const mayDoWithout = name === DEFAULT_PROVIDER && (await import("./borrow-database.js")).isInUse(error);
+      if (mayDoWithout && defaultProvider !== undefined) return undefined;
       stored = undefined;
-      const hint = isInUse && name === DEFAULT_PROVIDER ? " Or set OPENAI_BASE_URL and OPENAI_API_KEY." : "";
+      const hint = mayDoWithout ? " Or set OPENAI_BASE_URL and OPENAI_API_KEY." : "";
       throw new NodeError("model.not_configured", `The stored providers can't be read. ${messageOf(error)}${hint}`);
     }
   }

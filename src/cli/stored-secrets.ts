@@ -10,7 +10,7 @@ import type { Settings } from "../library/settings.js";
 import { DEFAULT_TENANT } from "../runtime/runtime.js";
 import { Secrets } from "../runtime/services/secrets.js";
 import { SecretStore } from "../store/secrets.js";
-import { borrowDatabase } from "./borrow-database.js";
+import { borrowDatabase, isInUse } from "./borrow-database.js";
 
 /** Opens the database for as long as it takes to read the plan's secrets. No stored execution is touched. */
 export async function readStoredSecrets(plan: Plan, settings: Settings): Promise<SecretValues> {
@@ -30,8 +30,7 @@ export async function readStoredSecrets(plan: Plan, settings: Settings): Promise
   return borrowDatabase(location, async (database) =>
     new Secrets(new SecretStore(database), secretKey).readFor(DEFAULT_TENANT, plan),
   ).catch((error: unknown) => {
-    const isInUse = error instanceof StepgraphError && error.code === "CONFLICT" && error.message.includes("in use");
-    if (!isInUse) throw error;
+    if (!isInUse(error)) throw error;
     throw new StepgraphError(
       "CONFLICT",
       `${need} from ${folder}, which a server is using. Start the workflow through that server (\`--load\` the ` +
