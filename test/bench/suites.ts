@@ -7,6 +7,7 @@ import { debugging } from "./suites/debugging.js";
 import { finding } from "./suites/finding.js";
 import { forecasts } from "./suites/forecasts.js";
 import { job } from "./suites/job.js";
+import { knowledge } from "./suites/knowledge.js";
 import { loops } from "./suites/loops.js";
 import { previews } from "./suites/previews.js";
 import { reading } from "./suites/reading.js";
@@ -39,5 +40,6 @@ export const SUITES: Record<string, (bench: Bench) => Promise<void>> = {
   recorded,
   cluster,
   audience,
+  knowledge,
   streams,
 };

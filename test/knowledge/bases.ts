@@ -1,8 +1,10 @@
+import postgres from "postgres";
 import { expect } from "vitest";
 import type { BaseInput } from "../../src/runtime/knowledge/bases.js";
 import type { SearchInput } from "../../src/runtime/knowledge/knowledge-service.js";
 import type { Runtime } from "../../src/runtime/runtime.js";
 import type { JsonObject } from "../../src/values/json.js";
+import { serverUrl } from "../support/database.js";
 import { eventually } from "../support/runtime.js";
 
 /** A new base, and shortcuts to it. */
@@ -43,3 +45,12 @@ export function paragraphs(count: number, word: string): string {
 }
 
 export const SMALL = { passageSize: 100, passageOverlap: 0 };
+
+/** Whether the tests' database has pgvector, as the embedded one does. */
+export async function hasPgvector(): Promise<boolean> {
+  if (!serverUrl) return true;
+  const server = postgres(serverUrl);
+  return (
+    (await server`select from pg_available_extensions where name = 'vector'`.finally(() => server.end())).length > 0
+  );
+}

@@ -77,7 +77,10 @@ export function* split(text: string, { passageSize, passageOverlap }: Sizes): Ge
       if (end > covered) yield { start, end, heading: section.heading };
       if (cut === last) break;
       covered = Math.max(end, covered, skipSpace(text, cut) - 1);
-      start = skipSpace(text, nextStart(text, Math.max(cut - passageOverlap, Math.ceil((start + cut) / 2)), cut));
+      start = skipSpace(
+        text,
+        nextStart(text, Math.max(cut - passageOverlap, start + Math.ceil((cut - start) / 3)), cut),
+      );
     }
   }
 }

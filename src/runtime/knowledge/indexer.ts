@@ -134,7 +134,10 @@ export class Indexer {
     const known = error instanceof NodeError ? error : undefined;
     if (!known) log.warn({ ...describeFault(error), documentId: job.id }, "Indexing a document was cut off.");
     const shown = known ? { code: known.code, message: known.message } : INTERRUPTED;
-    if (known?.retryable === false || job.attempts >= MAX_ATTEMPTS) return store.jobs.fail(job, shown);
+    if (known?.retryable === false || job.attempts >= MAX_ATTEMPTS) {
+      log.warn({ documentId: job.id, code: shown.code }, "A document could not be indexed. Its `error` says why.");
+      return store.jobs.fail(job, shown);
+    }
 
     const backoff = FIRST_BACKOFF_MS * 2 ** (job.attempts - 1) * (1 + Math.random() / 4);
     const retryAfter = Math.min(known?.retryAfterMs ?? 0, MAX_RETRY_AFTER_MS);
