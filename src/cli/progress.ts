@@ -63,7 +63,7 @@ export class Progress {
   private readonly tallies = new Map<PlanNode, Tally>();
   /** Those that have had runs without a line since the last count. */
   private readonly uncounted = new Set<Tally>();
-  private readonly replies = new ReplyLines();
+  private readonly replies = new ReplyLines((label, line) => this.add(label, line));
   private isScheduled = false;
   private holds = 0;
 
@@ -87,7 +87,7 @@ export class Progress {
     if (event.type === "NodeOutputDelta" && !event.isReply) return;
     const tally = this.tallyOf(plan, event.nodeId);
     const label = tally.name + formatRounds(event.iteration);
-    if (event.type === "NodeOutputDelta") for (const line of this.replies.add(label, event)) this.add(label, line);
+    if (event.type === "NodeOutputDelta") this.replies.add(label, event);
     else if (event.type === "NodeExecuteAfter") this.noteEnd(tally, label, event.nodeRun);
     else if (++tally.begun <= SHOWN_RUNS) this.running.add(label);
     // Events come a commit at a time. A node that began and ended in the same one needs no line for its start.
@@ -97,6 +97,7 @@ export class Progress {
 
   /** Keeps lines back while a person types, until `release`. */
   hold(): void {
+    this.replies.flush();
     this.flush();
     this.holds++;
   }
@@ -140,7 +141,7 @@ export class Progress {
   }
 
   private noteEnd(tally: Tally, label: string, run: NodeRun): void {
-    for (const line of this.replies.end(label)) this.add(label, line);
+    this.replies.end(label);
     const alike = (tally.byStatus.get(run.status) ?? 0) + 1;
     tally.byStatus.set(run.status, alike);
     tally.ended++;

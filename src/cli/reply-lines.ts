@@ -1,23 +1,49 @@
 import type { NodeOutputDelta } from "../runtime/history/events.js";
 
-/** Turns the deltas of replies into whole lines, as soon as each is complete. */
-export class ReplyLines {
-  private readonly open = new Map<string, { attempt: number; rest: string; hasShown: boolean }>();
+interface OpenReply {
+  attempt: number;
+  /** What follows its last line break. */
+  rest: string;
+  hasShown: boolean;
+}
 
-  /** `label` tells one run of a reply from the others. */
-  add(label: string, { attempt, text }: NodeOutputDelta): string[] {
-    const before = this.open.get(label);
-    const goesOn = before?.attempt === attempt;
-    const lines = ((goesOn ? before.rest : "") + text).split("\n");
-    const rest = lines.pop() as string;
-    this.open.set(label, { attempt, rest, hasShown: lines.length > 0 || (goesOn && before.hasShown) });
-    const withdrawal = !goesOn && before?.hasShown ? ["takes that back"] : [];
-    return [...withdrawal, ...lines.map((line) => `says: ${line}`)];
+/** Turns the deltas of replies into lines, as soon as each is complete. A label tells one run of a reply from others. */
+export class ReplyLines {
+  private readonly open = new Map<string, OpenReply>();
+
+  constructor(private readonly print: (label: string, line: string) => void) {}
+
+  add(label: string, { attempt, text }: NodeOutputDelta): void {
+    let reply = this.open.get(label);
+    if (reply?.attempt !== attempt) {
+      if (reply?.hasShown) this.print(label, "takes that back");
+      reply = { attempt, rest: "", hasShown: false };
+      this.open.set(label, reply);
+    }
+    const lines = (reply.rest + text).split("\n");
+    reply.rest = lines.pop() as string;
+    for (const line of lines) this.show(label, reply, line);
   }
 
-  end(label: string): string[] {
-    const rest = this.open.get(label)?.rest;
+  /** Shows the unfinished lines too, as before a question. */
+  flush(): void {
+    for (const label of this.open.keys()) this.flushOne(label);
+  }
+
+  end(label: string): void {
+    this.flushOne(label);
     this.open.delete(label);
-    return rest ? [`says: ${rest}`] : [];
+  }
+
+  private flushOne(label: string): void {
+    const reply = this.open.get(label);
+    if (!reply?.rest) return;
+    this.show(label, reply, reply.rest);
+    reply.rest = "";
+  }
+
+  private show(label: string, reply: OpenReply, line: string): void {
+    reply.hasShown = true;
+    this.print(label, `says: ${line.trimEnd().replaceAll("\t", "    ")}`);
   }
 }

@@ -59,11 +59,7 @@ export function placeNodes(
 
     const { type } = node.written;
     const place = { nodeIds: [node.id], field: "parentId" };
-    const isBareContainer = node.body !== undefined && node.type.container?.ofParts === undefined;
-    if (node.part && (type === "start" || type === "end" || type === "break" || isBareContainer)) {
-      const message = `Node ${quote(node.id)} is of type "${type}", which can be no tool. Make a workflow, and call that.`;
-      diagnostics.error("node.config", { ...place, field: "type" }, message);
-    } else if ((type === "start" || type === "end") && node.home !== root) {
+    if ((type === "start" || type === "end") && node.home !== root) {
       const mend = "A body begins at its nodes without incoming edges, and its last nodes give its result.";
       diagnostics.error(
         "node.config",

@@ -14,7 +14,7 @@ import { compileCondition } from "./edge-condition.js";
 import { fieldsSchema } from "./fields.js";
 import type { NodeRegistry } from "./node-registry.js";
 import { topologicalOrder } from "./order.js";
-import { Parts } from "./parts.js";
+import { Parts, readWhatIsGuarded } from "./parts.js";
 import type { Plan, PlanNode } from "./plan.js";
 import { readDocument } from "./read-document.js";
 import { Templates } from "./templates.js";
@@ -74,6 +74,7 @@ export function compile(written: Json, registry: NodeRegistry): Compiled {
 
   const templates = new Templates(nodesById, inputs, diagnostics);
   for (const node of nodes) compileConfig(node, templates, diagnostics);
+  for (const node of nodes) readWhatIsGuarded(node);
   for (const edge of edges) edge.condition = compileCondition(edge, templates);
   compileStreams(edges, diagnostics);
   const order = topologicalOrder(nodes);

@@ -21,6 +21,8 @@ export interface ConfigSchema {
   deferred?: boolean;
   /** No run needs the field, so none gets or stores it. */
   outsideRuns?: boolean;
+  /** A container's bound. Changing it leaves the container the same one, with the time that it read. */
+  outsideFingerprint?: boolean;
   /** The field may read secrets though its node has no side effects. */
   secrets?: boolean;
 }

@@ -136,6 +136,8 @@ export interface NodeContext<Config> {
   breakLoop(): void;
   /** Masks a credential that the node came by, such as a token, in all that leaves this attempt. */
   hide(secret: string): void;
+  /** The value as it will leave this attempt: the very same one, unless it holds a secret. */
+  mask(value: Json): Json;
   /** Stops the clock of `timeoutMs` until that settles, for a wait that is not the node's own doing. */
   untimed<Value>(wait: Promise<Value>): Promise<Value>;
   log(line: string): void;

@@ -21,6 +21,8 @@ export interface Part {
   field?: string;
   /** That field holds its config itself, and not a whole node. */
   isFlat?: boolean;
+  /** The part that it lets run. An earlier result of it serves only while that part would do the same. */
+  guards?: string;
   /** Its deltas count as its owner's. */
   speaksForOwner?: boolean;
 }
@@ -30,10 +32,25 @@ export interface Expansion {
   parts: Part[];
   /** Between the names of parts. */
   edges: Omit<DocumentEdge, "id">[];
+  /** What keeps a part from being made. */
+  problems: { field: string; problem: string }[];
 }
 
 export function partId(ownerId: string, name: string): string {
   return `${ownerId}/${name}`;
+}
+
+/** Call it once all configs are compiled. */
+export function readWhatIsGuarded(node: PlanNode): void {
+  const guarded = node.part?.guarded;
+  if (guarded === undefined) return;
+  node.config.references = [...node.config.references, ...guarded.config.references];
+  node.reads = { ...node.reads, variables: guarded.reads.variables };
+}
+
+/** Whether the node is that one, or a part of it. */
+export function belongsTo(node: PlanNode, index: number | undefined): boolean {
+  return node.index === index || (node.part !== undefined && belongsTo(node.part.owner, index));
 }
 
 function fieldWithin({ field: outer, isFlat }: Part, field: string | null): string {
@@ -76,9 +93,11 @@ export class Parts {
 
   /** Tells each part whose it is. */
   link(nodesById: Map<string, PlanNode>): void {
-    for (const [written, { ownerId, name, speaksForOwner = false }] of this.made) {
+    for (const [written, { ownerId, name, guards, speaksForOwner = false }] of this.made) {
       const node = nodesById.get(written.id);
-      if (node?.written === written) node.part = { owner: nodesById.get(ownerId) as PlanNode, name, speaksForOwner };
+      if (node?.written !== written) continue;
+      const guarded = guards === undefined ? undefined : nodesById.get(partId(ownerId, guards));
+      node.part = { owner: nodesById.get(ownerId) as PlanNode, name, guarded, speaksForOwner };
     }
   }
 
@@ -106,7 +125,14 @@ export class Parts {
       .map(({ diagnostic }) => diagnostic);
   }
 
-  private add(ownerId: string, { parts, edges }: Expansion): void {
+  private add(ownerId: string, { parts, edges, problems }: Expansion): void {
+    for (const { field, problem } of problems) {
+      this.diagnostics.error(
+        "node.config",
+        { nodeIds: [ownerId], field },
+        `Node ${quote(ownerId)}, ${field}: ${problem}`,
+      );
+    }
     for (const part of parts) {
       const node: DocumentNode = {
         config: {},

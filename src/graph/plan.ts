@@ -78,7 +78,7 @@ export interface PlanNode {
   /** For a reply behind a `stream` edge: its text. */
   outline: Outline | undefined;
   /** Set for a node that the document doesn't list, but that another's type made. */
-  part: { owner: PlanNode; name: string; speaksForOwner: boolean } | undefined;
+  part: { owner: PlanNode; name: string; guarded: PlanNode | undefined; speaksForOwner: boolean } | undefined;
 }
 
 export interface PlanConfig {

@@ -125,6 +125,7 @@ function withCopies(context: Context): Context {
     enter: (rounds) => context.enter(toOutput(rounds) as Rounds),
     breakLoop: () => context.breakLoop(),
     hide: (secret) => context.hide(secret),
+    mask: (value) => context.mask(value),
     untimed: (wait) => context.untimed(Promise.resolve(wait)),
     log: (line) => context.log(String(line)),
   };

@@ -54,7 +54,7 @@ export async function atEveryStatement(
     });
     const wasReached = broken.isBroken;
 
-    if (wasReached && fault.forGood) runtime = await restart(world, runtime);
+    if (wasReached && fault.forGood) runtime = await restart(world, runtime, options);
     else if (!wasReached) runtime.tap.onStatement = (send) => send();
     else await runtime.recover();
     // What a fault puts off is due five seconds later.

@@ -13,13 +13,22 @@ import { describe, digest } from "./describe.js";
 
 const shapes = new WeakMap<PlanNode, string>();
 
+function writtenOf({ written: { type, config } }: PlanNode): Json {
+  return [type, config];
+}
+
 /** Its type and its config as written, less what only triggers read. */
 export function shapeOf(node: PlanNode): string {
   let shape = shapes.get(node);
   if (shape === undefined) {
     const { properties = {} } = configSchemaOf(node.type);
-    const fields = Object.entries(node.written.config).filter(([name]) => !properties[name]?.outsideRuns);
-    shape = digest(JSON.stringify([node.written.type, fields.sort(([a], [b]) => (a < b ? -1 : 1))]));
+    const fields = Object.entries(node.written.config).filter(
+      ([name]) => !properties[name]?.outsideFingerprint && !properties[name]?.outsideRuns,
+    );
+    const guarded = node.part?.guarded;
+    shape = digest(
+      JSON.stringify([node.written.type, fields.sort(([a], [b]) => (a < b ? -1 : 1)), guarded && writtenOf(guarded)]),
+    );
     shapes.set(node, shape);
   }
   return shape;

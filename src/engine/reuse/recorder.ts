@@ -1,3 +1,4 @@
+import { belongsTo } from "../../graph/parts.js";
 import type { PlanNode } from "../../graph/plan.js";
 import type { Wait } from "../../graph/wait.js";
 import { sizeOf } from "../../values/extent.js";
@@ -88,7 +89,7 @@ export class Recorder {
     const { plan, basis, directions } = this.state;
     if ((ending && ending.status !== "STOPPED") || child || !basis || !earlier.ending) return false;
     const node = plan.nodesById.get(nodeId) as PlanNode;
-    if (node.body || node.index === directions.destination || earlier.ending.isPinned) return false;
+    if (node.body || belongsTo(node, directions.destination) || earlier.ending.isPinned) return false;
     return hasSameShape(node, earlier) && isReusable(node, earlier.ending, basis.kind);
   }
 
@@ -127,7 +128,7 @@ export class Recorder {
     this.runs.set(keyOf(node.id, iteration), run);
     this.open.set(task, run);
     this.weight += RECORDING_WEIGHT;
-    if (key !== undefined || (node.body && node.index !== state.directions.destination)) this.heirs.add(run);
+    if (key !== undefined || (node.body && !belongsTo(node, state.directions.destination))) this.heirs.add(run);
     if (run.moments && runsAnew(node, state.basis?.kind)) this.heirs.add(run);
   }
 

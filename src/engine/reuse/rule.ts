@@ -1,3 +1,4 @@
+import { belongsTo } from "../../graph/parts.js";
 import { type PlanNode, TIMEOUT_PORT } from "../../graph/plan.js";
 import type { Moment, Occasion, Past, StandIn } from "../past.js";
 import type { Basis, BasisKind } from "../records.js";
@@ -101,7 +102,7 @@ export class ReuseRule implements Past {
   private judge(task: Task): Verdict {
     const { node, scope } = task;
     const stale = (staleness: Staleness, same?: Recording): Verdict => ({ same, staleness });
-    if (node.index === this.state.directions.destination && this.kind === "REUSE") return stale("DESTINATION");
+    if (this.kind === "REUSE" && belongsTo(node, this.state.directions.destination)) return stale("DESTINATION");
     const earlier = this.recordings.find(node.id, scope.iteration);
     if (earlier === undefined || earlier.ending?.isPinned) return stale("NOT_RUN_BEFORE");
     if (!hasSameShape(node, earlier)) return stale("CONFIG_CHANGED");

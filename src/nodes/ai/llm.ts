@@ -1,6 +1,6 @@
 import { defineNode } from "../../graph/node-type.js";
 import { chatConfig, checkChat, MODEL_TIMEOUT_MS, remembers } from "./chat-config.js";
-import { takeTurn } from "./turn.js";
+import { ANSWER_FIELDS, takeTurn } from "./turn.js";
 
 export const llmNode = defineNode({
   name: "llm",
@@ -9,17 +9,7 @@ export const llmNode = defineNode({
   config: chatConfig,
   sideEffects: true,
   timeoutMs: MODEL_TIMEOUT_MS,
-  ports: () => ({
-    type: "object",
-    fields: [
-      { name: "text", type: "string" },
-      { name: "object", type: "any" },
-      { name: "reasoning", type: "string" },
-      { name: "finishReason", type: "string" },
-      { name: "model", type: "string" },
-      { name: "usage", type: "object" },
-    ],
-  }),
+  ports: () => ({ type: "object", fields: ANSWER_FIELDS }),
   remembers,
   check: checkChat,
   async run(context) {

@@ -1,6 +1,6 @@
 import { NodeError } from "../../errors/node-error.js";
 import type { AssistantMessage, ChatReply, Message, Usage } from "../../graph/models.js";
-import type { NodeContext } from "../../graph/node-type.js";
+import type { NodeContext, OutputField } from "../../graph/node-type.js";
 import type { ToolSpec } from "../../graph/tools.js";
 import type { Json } from "../../values/json.js";
 import { askModels } from "./ask-models.js";
@@ -9,6 +9,16 @@ import { cutShort, readJsonAnswer, refuseAnswer } from "./json-answer.js";
 import { compileSchema } from "./json-schema.js";
 import { memorize, memoryOf, recall } from "./memory.js";
 import { partsOf, toMessages, userMessage, withImages } from "./messages.js";
+
+/** What a node gives of its last turn. */
+export const ANSWER_FIELDS: OutputField[] = [
+  { name: "text", type: "string" },
+  { name: "object", type: "any" },
+  { name: "reasoning", type: "string" },
+  { name: "finishReason", type: "string" },
+  { name: "model", type: "string" },
+  { name: "usage", type: "object" },
+];
 
 export type Turn = {
   text: string;

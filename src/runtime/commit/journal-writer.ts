@@ -5,12 +5,11 @@ import type { Claim } from "../../store/claims.js";
 import type { BasisLink, Execution, Parent } from "../../store/executions.js";
 import type { Admission, Append, OpenWait } from "../../store/journal/append.js";
 import type { Cursor } from "../../store/journal/codec.js";
-import { Packer } from "../../store/journal/packer.js";
-import { SpanMaker } from "../../store/journal/spans.js";
-import { UNTAGGED_RECORDS } from "../../store/journal/tags.js";
+import type { Packer } from "../../store/journal/packer.js";
 import { sizeOf } from "../../values/extent.js";
 import { now } from "../clock.js";
 import { Drafts } from "./drafts.js";
+import { keepPacker, packerOf, spanMakerOf } from "./encoders.js";
 
 /** An execution stops producing while this many of its records wait for a commit. */
 const MAX_PENDING_RECORDS = 8192;
@@ -29,21 +28,6 @@ function needsFollowUp(status: ExecutionStatus, tenure: Tenure, { hasChildren, p
   const isReported = status !== "SUCCEEDED" && plan.document.settings.onFailure !== undefined;
   const isCounted = tenure.gate !== undefined || tenure.hasSlot === true;
   return tenure.conversationId !== null || tenure.parent !== null || hasChildren || isReported || isCounted;
-}
-
-/** By state, which outlives a writer: a loop that waits in every round gets a new writer for each. */
-const spanMakers = new WeakMap<ExecutionState, SpanMaker>();
-
-/** Undefined until the journal is long, or enters a loop that may make it so. */
-function spanMakerOf(state: ExecutionState, records: JournalRecord[]): SpanMaker | undefined {
-  let maker = spanMakers.get(state);
-  if (maker) return maker;
-  if (state.position <= UNTAGGED_RECORDS && (state.ended || !records.some(({ kind }) => kind === "entered"))) {
-    return undefined;
-  }
-  maker = new SpanMaker();
-  spanMakers.set(state, maker);
-  return maker;
 }
 
 /** Whoever stores the records. It calls `drain`, and then `committed` or `refused`, before it drains again. */
@@ -79,7 +63,7 @@ interface Waiter {
 
 /** Applies one execution's records, and holds them until they are committed. */
 export class JournalWriter {
-  readonly packer = new Packer();
+  readonly packer: Packer;
   private records: JournalRecord[] = [];
   private size = 0;
   private from: Cursor;
@@ -101,6 +85,7 @@ export class JournalWriter {
     const { position, seq } = options.state;
     this.from = { position, seq };
     this.admission = options.tenure.admission;
+    this.packer = packerOf(options.state);
   }
 
   get epoch(): number {
@@ -226,6 +211,8 @@ export class JournalWriter {
     if (this.inFlight === undefined) return;
     const { append, waiters } = this.inFlight;
     this.inFlight = undefined;
+    const { state } = this.options;
+    if (!append.owned && !state.ended) keepPacker(state, this.packer);
     this.options.onCommitted(append, !this.isDirty);
     for (const waiter of waiters) waiter.resolve(append.execution);
   }

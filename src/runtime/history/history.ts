@@ -125,14 +125,14 @@ export class History {
     });
   }
 
-  /** The runs of its `reply` nodes that succeeded, in order. */
-  async replies(execution: Execution): Promise<NodeRun[]> {
+  /** The runs of its `reply` nodes that began after that event and succeeded, in order. */
+  async replies(execution: Execution, after: number): Promise<NodeRun[]> {
     const finder = await this.finderOf(execution);
     const nodes = finder.plan.nodes.filter(({ type }) => type.isReply).map(({ index }) => index);
     if (nodes.length === 0) return [];
     const found = await finder.find(
       { nodes, isAt: ({ node }) => nodes.includes(node), status: ["SUCCEEDED"] },
-      0,
+      after,
       Infinity,
     );
     return found.map(({ run }) => run);

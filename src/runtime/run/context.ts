@@ -216,7 +216,7 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
     const request = {
       tenant,
       workflowId,
-      input: this.masker ? this.masker.value(input) : input,
+      input: this.mask(input),
       parent: { ancestors: [...(parent?.ancestors ?? []), id], run },
       trigger: {
         type: "subworkflow",
@@ -254,6 +254,10 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
 
   hide(secret: string): void {
     this.masker = new Masker([...(this.masker?.secrets ?? []), secret]);
+  }
+
+  mask(value: Json): Json {
+    return this.masker ? this.masker.value(value) : value;
   }
 
   untimed<Value>(wait: Promise<Value>): Promise<Value> {

@@ -41,6 +41,11 @@ export class Packer {
     return rows;
   }
 
+  /** For an execution that comes to rest. What is left holds few values that its state doesn't. */
+  forgetTexts(): void {
+    this.texts = undefined;
+  }
+
   private packLarge(value: Json): Packed {
     if (typeof value === "string") {
       this.texts ??= new LRUCache({ max: REMEMBERED_TEXTS });

@@ -3,7 +3,7 @@ import { testRecording } from "../../../src/index.js";
 import type { Json } from "../../../src/values/json.js";
 import { begin, manual, origins, retry, standing } from "../../runtime/debug/debugging.js";
 import { shownOf, textsOf } from "../../support/deltas.js";
-import { restart } from "../../support/faults.js";
+import { atEveryStatement, FAULTS, restart } from "../../support/faults.js";
 import { chain, diagnosticsOf, edge, end, graph, looping, node, set, start } from "../../support/graph.js";
 import { startMockMcp } from "../../support/mock-mcp.js";
 import { type ChatScript, failure, useMockModel } from "../../support/mock-model.js";
@@ -94,17 +94,75 @@ describe("an agent", () => {
   test("fails when it is out of rounds, before the last tools run, and a retry with more rounds goes on", async () => {
     const runtime = await open();
     model.reply(calling(["order", { id: "1" }]), calling(["order", { id: "2" }]), "Done.");
-    const workflow = await runtime.publish(chain({ agent: agent([lookUp()], { maxRounds: 2 }) }));
+    const make = (maxRounds: number) => chain({ agent: agent([lookUp()], { maxRounds, system: "It is {{ $now }}." }) });
+    const workflow = await runtime.publish(make(2));
     const execution = await runtime.finish(workflow);
     expect(await runtime.errorOf(execution)).toMatchObject({ code: "agent.out_of_rounds", nodeId: "agent/calls" });
     expect(world.mock.calls("/order")).toHaveLength(1);
 
-    await runtime.workflows.update(workflow, chain({ agent: agent([lookUp()], { maxRounds: 3 }) }), {});
+    await runtime.workflows.update(workflow, make(3), {});
     const again = await retry(runtime, execution, 2);
     expect(await runtime.outputOf(again)).toMatchObject({ text: "Done.", rounds: 3 });
     expect([model.requests.length, world.mock.calls("/order").length]).toEqual([3, 2]);
     expect(await runtime.history.usage(again)).toMatchObject({ calls: 1 });
   });
+
+  test("gives a tool neither undeclared arguments nor ones that masking has changed", async () => {
+    const runtime = await open();
+    await runtime.secrets.set("default", "PIN", "1234");
+    const config = { url: world.mock.url("/refund"), json: "{{ $input }}", headers: { pin: "{{ $secrets.PIN }}" } };
+    const tools = [refund({ config, approval: false }), { name: "bare", type: "http", config }];
+    model.reply(
+      calling(["refund", { id: "A-91234" }], ["refund", { id: "A", amount: 1234 }], ["bare", { admin: true }]),
+      "Done.",
+    );
+    await runtime.outputOf(await runtime.run(chain({ agent: agent(tools) })));
+    expect(refunds()).toEqual([{}]);
+    expect(told().slice(0, 2)).toEqual(Array(2).fill(expect.stringContaining("value of a secret")));
+  });
+
+  test("cuts results before they outgrow a limit together, and bounds a look-up by its tool's timeout", async () => {
+    const runtime = await world.open({ defaultProvider: model.defaultProvider, limits: { maxValueBytes: 100_000 } });
+    world.mock.on("/order", () => ({ json: "x".repeat(60_000) }));
+    model.reply(calling(["order", { id: "1" }], ["order", { id: "2" }]), "Done.");
+    await runtime.outputOf(await runtime.run(chain({ agent: agent([lookUp()], { maxResultCharacters: 10 }) })));
+
+    world.mock.on("/mcp", hang);
+    const server = { name: "crm", type: "tool", config: { server: { url: world.mock.url("/mcp") } }, timeoutMs: 50 };
+    const error = await runtime.errorOf(await runtime.run(chain({ agent: agent([server]) })));
+    expect(error).toMatchObject({ code: "node.timeout", message: expect.stringContaining('"crm"') });
+  });
+
+  test.for(FAULTS)(
+    "streams its answer and calls each tool under one key, after $name at any statement",
+    async (fault) => {
+      const pause = () => new Promise((resolve) => setTimeout(resolve, 5));
+      model.onChat(({ json }) =>
+        json.messages.length > 1
+          ? { text: ["It ", pause, "is done."] }
+          : { text: "Wait.", ...calling(["refund", { id: "A" }]) },
+      );
+      const nodes = { agent: agent([refund({ approval: false })]), say: node("reply", { text: "> {{ agent.text }}" }) };
+      const document = graph(nodes, "start > agent", edge("agent", "say", { edgeType: "stream" }), "say > end");
+      const prepare = async (first: TestRuntime) => {
+        const [workflow, before] = [await first.publish(document), refunds().length];
+        const start = (runtime: TestRuntime) => runtime.start(workflow, { idempotencyKey: "once" });
+        async function check(runtime: TestRuntime) {
+          const execution = await eventually(() => start(runtime));
+          expect(shownOf(await runtime.events(execution), "say")).toBe("> It is done.");
+          const keys = world.mock
+            .calls("/refund")
+            .slice(before)
+            .map(({ headers }) => headers["idempotency-key"]);
+          expect(new Set(keys).size).toBe(1);
+        }
+        return { act: () => start(first), check };
+      };
+      expect(await atEveryStatement(world, fault, prepare, { defaultProvider: model.defaultProvider })).toBeGreaterThan(
+        5,
+      );
+    },
+  );
 
   test("fails if its tool calls are cut at the token limit", async () => {
     const runtime = await open();
@@ -257,6 +315,46 @@ describe("approval", () => {
     expect(told()).toEqual(['{"ok":true}', expect.stringContaining("rejected"), '{"ok":true}']);
   });
 
+  test("is reused by a retry of the same call, but not once the tool would do something else", async () => {
+    const runtime = await open();
+    world.mock.on("/refund", () => ({ status: 400 }));
+    const make = (json: string) =>
+      chain({ agent: agent([refund({ onError: "fail", config: { url: world.mock.url("/refund"), json } })]) });
+    const workflow = await runtime.publish(make("{{ start }}"));
+    model.reply(calling(["refund", { id: "A" }]));
+    const execution = await runtime.finish(workflow, "Ada");
+    await answer(runtime, (await runtime.asked(execution))[0], "approve");
+    await runtime.errorOf(execution);
+    await runtime.errorOf(await retry(runtime, execution));
+    expect(refunds()).toEqual(["Ada", "Ada"]);
+
+    await runtime.asked(await manual(runtime, workflow, { reuseExecutionId: execution.id, input: "Bob" }));
+    await runtime.workflows.update(workflow, make("{{ start }}!"), {});
+    await runtime.asked(await retry(runtime, execution, 2));
+    expect([refunds().length, model.requests.length]).toEqual([2, 1]);
+  });
+
+  test("in every round stores each step a few times, and not once for each round", async () => {
+    const runtime = await open();
+    const rounds = 60;
+    world.mock.on("/refund", ({ count }) => ({ json: String(count).padEnd(500, "x") }));
+    model.onChat(({ count }) => (count > rounds ? "Done." : calling(["refund", { id: "A" }])));
+    let execution = await runtime.finish(
+      await runtime.publish(chain({ agent: agent([refund()], { maxRounds: 100 }) })),
+    );
+    while (execution.status === "WAITING") {
+      const [{ id }] = await runtime.asked(execution);
+      execution = await runtime.questions.answer(execution, {
+        interactionId: id,
+        answer: "approve",
+        waitMs: PATIENCE_MS,
+      });
+    }
+    expect(await runtime.outputOf(execution)).toMatchObject({ rounds: rounds + 1 });
+    const [{ size }] = await world.query("select sum(length(value))::int as size from stepgraph.journal_values");
+    expect(size).toBeLessThan(rounds * 500 * 15);
+  });
+
   test("is asked only where its condition holds; one that expires, or can't be judged, runs nothing", async () => {
     const runtime = await open();
     const approval = { when: "$input.amount > 10", prompt: "Pay {{ $input.amount }}?", expiresMs: 30 };
@@ -347,10 +445,15 @@ describe("debugging an agent", () => {
       after: "MAY_RUN",
     });
 
-    model.reply("Anew.");
+    model.reply("Once.", "Anew.");
+    const lastRun = await manual(runtime, workflow);
     const entered = await begin(runtime, workflow, { replayExecutionId: execution.id, entryNodeId: "after" });
     expect(await runtime.outputOf((await runtime.debugSessions.continue(entered, {})).execution)).toBe("Shipped.");
-    expect(await runtime.outputOf(await manual(runtime, workflow, { destinationNodeId: "agent" }))).toMatchObject({
+    expect(
+      await runtime.outputOf(
+        await manual(runtime, workflow, { destinationNodeId: "agent", reuseExecutionId: lastRun.id }),
+      ),
+    ).toMatchObject({
       text: "Anew.",
     });
     model.reply(calling(["order", { id: "2" }]), calling(["order", { id: "2" }]));
@@ -391,6 +494,12 @@ describe("saving an agent", () => {
     [{ ...tool, approval: { tools: ["t"] } }, "node.config", "config"],
     [{ ...tool, parameters: { type: "thing" } }, "node.config", "config"],
     [{ name: "t", type: "break" }, "node.config", "config.tools[0].type"],
+    [{ name: "t", type: "if", config: { condition: true } }, "node.config", "config.tools[0].type"],
+    [
+      { name: "t", type: "subworkflow", config: { workflowId: "{{ $input.id }}" } },
+      "node.config",
+      "config.tools[0].config",
+    ],
     [
       { name: "t", type: "subworkflow", config: { workflowId: "{{ ( }}" } },
       "expression.syntax",

@@ -54,6 +54,8 @@ describe("a reply behind a stream edge", () => {
     ['{{ llm.text.includes("lo") ? "Withheld." : llm.text }}', "Withheld."],
     ["{{ llm.usage.totalTokens }}: {{ llm.text }}", "15: Hello"],
     ['{{ llm.text && "Noted." }}', "Noted."],
+    ["{{ llm.finishReason ?? llm.text }}", "stop"],
+    ["{{ $input.usage?.totalTokens || $input.text }}", "15"],
   ])("waits for the whole text where %s computes with it", async (text, whole) => {
     const { events, until, run } = watch();
     model.reply({ text: ["Hel", until("llm", "Hel"), "lo"] });

@@ -69,6 +69,25 @@ test("each reply node is sent once as it ends, before a later question, and in p
   expect(telegram.sent).toHaveLength(4);
 });
 
+test("a question waits for the replies before it, however slowly they are sent", async () => {
+  const runtime = await open();
+  const sent: string[] = [];
+  const isWaiting = async () => expect((await runtime.executionsOf(workflow))[0].status).toBe("WAITING");
+  world.mock.on(`/bot${BOT_TOKEN}/sendMessage`, async ({ body }) => {
+    await eventually(isWaiting);
+    sent.push(JSON.parse(body).text);
+    return { json: { ok: true, result: {} } };
+  });
+  const say = (text: string) => node("reply", { text });
+  const call = () => node("http", { url: world.mock.url("/call") });
+  const ask = node("human_input", { prompt: "Sure?", fields: [] });
+  const workflow = await runtime.publish(
+    chain({ start: bot(), a: say("A"), x: call(), b: say("B"), y: call(), c: say("C"), ask }),
+  );
+  telegram.write("refund");
+  await eventually(() => expect(sent).toEqual(["A", "B", "C", "Sure?"]));
+});
+
 test("a repeated update starts nothing, and ids that start anew are not lost", async () => {
   const runtime = await open();
   const workflow = await runtime.publish(echo());

@@ -4,6 +4,7 @@ import { defineNode } from "../../../graph/node-type.js";
 import type { Json, JsonObject } from "../../../values/json.js";
 import { checkChat, remembers } from "../chat-config.js";
 import { checkWrittenSchema } from "../json-schema.js";
+import { ANSWER_FIELDS } from "../turn.js";
 import { agentConfig, type Tool, toolSchema } from "./config.js";
 import { CALLS, expandAgent, MODEL } from "./expand.js";
 import { isWholeServer } from "./kinds.js";
@@ -52,15 +53,7 @@ export const agentNode = defineNode({
   expand: expandAgent,
   ports: () => ({
     type: "object",
-    fields: [
-      { name: "text", type: "string" },
-      { name: "object", type: "any" },
-      { name: "finishReason", type: "string" },
-      { name: "model", type: "string" },
-      { name: "usage", type: "object" },
-      { name: "rounds", type: "number" },
-      { name: "toolCalls", type: "array" },
-    ],
+    fields: [...ANSWER_FIELDS, { name: "rounds", type: "number" }, { name: "toolCalls", type: "array" }],
   }),
   remembers,
   check: (config, isSet) => [...checkChat(config, isSet), ...checkTools(config)],
@@ -76,7 +69,7 @@ export const agentNode = defineNode({
       usage: NO_USAGE,
       answer: null,
     };
-    context.enter({ state });
+    context.enter({ state, maxRounds });
     return null;
   },
 });

@@ -50,24 +50,41 @@ function answerTo(call: Call, outputs: ReadonlyMap<string, Json>): ToolMessage {
   return { role: "tool", toolCallId, name, content: resultText(type, output) };
 }
 
+type Item = Call & { maxResultCharacters: number };
+
+function resultOf(item: Item, outputs: ReadonlyMap<string, Json>): ToolMessage {
+  const message = answerTo(item, outputs);
+  const { content } = message;
+  if (content.length <= item.maxResultCharacters) return message;
+  const note = `[Cut off here: the whole result has ${content.length} characters.]`;
+  return { ...message, content: `${content.slice(0, item.maxResultCharacters).toWellFormed()}\n${note}` };
+}
+
 export const callsPart = defineNode({
   name: "agent.calls",
   description: "The tool calls of one of an agent's rounds.",
-  config: z.strictObject({ calls: listField(), round: z.int(), maxRounds: z.int(), concurrency: z.int() }),
+  config: z.strictObject({
+    calls: listField(),
+    round: z.int(),
+    maxRounds: z.int(),
+    concurrency: z.int(),
+    maxResultCharacters: z.int(),
+  }),
   container: {
     round: "item",
-    ofParts: { result: ({ item }, outputs) => answerTo((item ?? {}) as Call, outputs) },
+    ofParts: { result: ({ item }, outputs) => resultOf((item ?? {}) as Item, outputs) },
     output: ({ results }) => results,
   },
   run(context) {
-    const { calls, round, maxRounds, concurrency } = context.config;
+    const { calls, round, maxRounds, concurrency, maxResultCharacters } = context.config;
     // Before the tools run: their results could reach no one.
     if (round + 1 >= maxRounds) {
       const wanted = listNames(calls.map((call) => String((call as Call | null)?.name)));
       const message = `After ${maxRounds} rounds the model has no answer, and wants to call ${wanted}. Raise config.maxRounds.`;
       throw new NodeError("agent.out_of_rounds", message);
     }
-    context.enter({ items: calls, concurrency, keepsResults: true });
+    const items = calls.map((call) => ({ ...(call as Call), maxResultCharacters }));
+    context.enter({ items, concurrency, keepsResults: true });
     return null;
   },
 });

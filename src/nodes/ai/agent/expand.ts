@@ -1,13 +1,13 @@
+import { listNames, quote } from "../../../graph/diagnostic.js";
 import type { DocumentNode } from "../../../graph/document.js";
 import type { NodeRegistry } from "../../../graph/node-registry.js";
-import type { NodeType } from "../../../graph/node-type.js";
-import { type Expansion, partId } from "../../../graph/parts.js";
+import { type Expansion, type Part, partId } from "../../../graph/parts.js";
 import type { Json, JsonObject } from "../../../values/json.js";
 import { remembers } from "../chat-config.js";
 import { APPROVE, approvalPart, approvalType, callsPart, FAILED, portOf, routePart, toolPart } from "./calls.js";
 import { type Approval, MAX_TOOLS, type Tool, toolSchema } from "./config.js";
 import { isWholeServer, withDefaults } from "./kinds.js";
-import { lookUpField, modelPart } from "./model.js";
+import { type LookUp, lookUpField, modelPart } from "./model.js";
 import type { Entry } from "./toolbox.js";
 
 // Each round of an agent:      model ──▶ calls
@@ -18,7 +18,10 @@ export const MODEL = "model";
 export const CALLS = "calls";
 const ROUTE = "route";
 
-type FullTool = Tool & { config: JsonObject; field: string };
+type FullTool = Tool & { config: JsonObject; field: string; lookUp: LookUp | undefined };
+
+const NO_TOOLS = ["start", "end", "break"];
+const READS_INPUT = /\{\{.*\$inputs?\b/;
 
 const REPORTED = { onError: "continue", fallback: { [FAILED]: "{{ $error }}" } } as const;
 
@@ -27,12 +30,16 @@ function read(nodeId: string, path: string): string {
 }
 
 /** Those that are wrong are left out: the check of the agent's config reports them. */
-function toolsOf({ tools }: JsonObject): FullTool[] {
+function toolsOf({ tools }: JsonObject, registry: NodeRegistry): FullTool[] {
   const byName = new Map<string, FullTool>();
   for (const [index, written] of (Array.isArray(tools) ? tools.slice(0, MAX_TOOLS) : []).entries()) {
     const tool = toolSchema.safeParse(written).data;
     if (tool && !byName.has(tool.name))
-      byName.set(tool.name, { ...withDefaults(tool), field: `config.tools[${index}]` });
+      byName.set(tool.name, {
+        ...withDefaults(tool),
+        field: `config.tools[${index}]`,
+        lookUp: lookUpOf(tool, registry),
+      });
   }
   return [...byName.values()];
 }
@@ -41,13 +48,36 @@ function approvalOf({ approval }: Tool): Approval | undefined {
   return approval === true ? {} : approval || undefined;
 }
 
-function entryOf(tool: Tool): Entry {
-  const { name, type, description, parameters, only, except } = tool;
+/** The type of a tool that must be asked what it offers. */
+function lookUpOf(tool: Tool, registry: NodeRegistry): LookUp | undefined {
+  const type = registry.get(tool.type);
+  if (!type?.offers || (tool.description !== undefined && tool.parameters !== undefined)) return undefined;
+  const { offers, config } = type;
+  const written = Object.fromEntries(Object.entries(tool.config ?? {}).filter(([key]) => offers.fields.includes(key)));
+  return { offers, shape: config.shape, written, timeoutMs: tool.timeoutMs ?? type.timeoutMs };
+}
+
+function problemOf(
+  { type: name, config, field, lookUp }: FullTool,
+  registry: NodeRegistry,
+): Expansion["problems"][number] | undefined {
+  const type = registry.get(name);
+  if (NO_TOOLS.includes(name) || (type?.container && !type.expand) || type?.ports?.(config).branches) {
+    const problem = `A node of type ${quote(name)} steers a run, so it can be no tool. Make a workflow, and call that.`;
+    return { field: `${field}.type`, problem };
+  }
+  if (!READS_INPUT.test(JSON.stringify(lookUp?.written ?? null))) return undefined;
+  const problem = `The tool is looked up by ${listNames(lookUp?.offers.fields ?? [])} before there are any arguments, so $input can't stand there.`;
+  return { field: `${field}.config`, problem: `${problem} Give it a description and parameters, or leave $input out.` };
+}
+
+function entryOf(tool: FullTool): Entry {
+  const { name, type, description, parameters = tool.lookUp ? undefined : [], only, except } = tool;
   const guarded = approvalOf(tool)?.tools;
   return { name, type, description, parameters, only, except, guarded, isWholeServer: isWholeServer(tool) };
 }
 
-function modelOf(agent: DocumentNode, tools: FullTool[], registry: NodeRegistry): Expansion["parts"][number] {
+function modelOf(agent: DocumentNode, tools: FullTool[]): Part {
   const { id, timeoutMs, retry, rateLimit } = agent;
   const config: JsonObject = {
     request: read(id, "state.request"),
@@ -56,16 +86,8 @@ function modelOf(agent: DocumentNode, tools: FullTool[], registry: NodeRegistry)
     entries: JSON.parse(JSON.stringify(tools.map(entryOf))) as Json,
     memories: remembers(agent.config),
   };
-  const lookUps = new Map<string, NodeType>();
-  for (const tool of tools) {
-    const type = registry.get(tool.type);
-    if (!type?.offers || (tool.description !== undefined && tool.parameters !== undefined)) continue;
-    const { fields } = type.offers;
-    lookUps.set(tool.name, type);
-    config[lookUpField(tool.name)] = Object.fromEntries(
-      Object.entries(tool.config).filter(([key]) => fields.includes(key)),
-    );
-  }
+  const lookUps = new Map(tools.flatMap(({ name, lookUp }) => (lookUp ? [[name, lookUp]] : [])));
+  for (const [name, { written }] of lookUps) config[lookUpField(name)] = written;
   return { name: MODEL, type: modelPart(lookUps), node: { config, timeoutMs, retry, rateLimit }, speaksForOwner: true };
 }
 
@@ -94,6 +116,7 @@ function addTool({ parts, edges }: Expansion, tool: FullTool, callsId: string): 
     node: { config: asking, ...REPORTED },
     field: `${field}.approval`,
     isFlat: true,
+    guards: toolPart(name),
   });
   const condition = `$value.choice === "${APPROVE}"`;
   edges.push(
@@ -104,22 +127,29 @@ function addTool({ parts, edges }: Expansion, tool: FullTool, callsId: string): 
 
 export function expandAgent(agent: DocumentNode, registry: NodeRegistry): Expansion {
   const { id } = agent;
-  const tools = toolsOf(agent.config);
+  const problems: Expansion["problems"] = [];
+  const tools = toolsOf(agent.config, registry).filter((tool) => {
+    const problem = problemOf(tool, registry);
+    if (problem) problems.push(problem);
+    return problem === undefined;
+  });
   const callsId = partId(id, CALLS);
   const calls = {
     calls: read(partId(id, MODEL), "calls"),
     round: read(id, "index"),
     maxRounds: read(id, "state.maxRounds"),
     concurrency: read(id, "state.concurrency"),
+    maxResultCharacters: read(id, "state.maxResultCharacters"),
   };
   const route = { call: read(callsId, "item"), entries: tools.map(({ name }) => name) };
   const expansion: Expansion = {
     parts: [
-      modelOf(agent, tools, registry),
+      modelOf(agent, tools),
       { name: CALLS, type: callsPart, node: { config: calls } },
       { name: ROUTE, within: CALLS, type: routePart, node: { config: route } },
     ],
     edges: [{ source: MODEL, target: CALLS, edgeType: "execute", condition: "($value.calls ?? []).length > 0" }],
+    problems,
   };
   for (const tool of tools) addTool(expansion, tool, callsId);
   return expansion;

@@ -17,7 +17,7 @@ export type Progress = {
   tools: Json;
   steps: (AssistantMessage | ToolMessage)[];
   usage: Usage;
-  answer: { text: string; object: Json; finishReason: string; model: string | null } | null;
+  answer: { text: string; object: Json; reasoning: string; finishReason: string; model: string | null } | null;
 };
 
 /** A forecast may not know the state, and a partial run that ends inside the agent leaves a part's output there. */
@@ -30,6 +30,7 @@ const toolCall = z.object({ id: z.string(), name: z.string(), arguments: z.strin
 const modelOutput = z.object({
   text: z.string().default(""),
   object: jsonField().default(null),
+  reasoning: z.string().default(""),
   finishReason: z.string().default("stop"),
   model: z.string().nullable().default(null),
   usage: z.custom<Usage>((usage) => typeof usage === "object" && usage !== null).default(NO_USAGE),
@@ -44,21 +45,13 @@ function check<Value>(schema: z.ZodType<Value>, output: Json, part: string): Val
   return data;
 }
 
-function cut(message: ToolMessage, length: number): ToolMessage {
-  const { content } = message;
-  if (content.length <= length) return message;
-  const note = `[Cut off here: the whole result has ${content.length} characters.]`;
-  return { ...message, content: `${content.slice(0, length).toWellFormed()}\n${note}` };
-}
-
 /** `called` is undefined where the model has answered, and so called nothing. */
 export function advance(before: Progress, asked: Json, called: Json | undefined): Progress {
   const { message, usage, tools = before.tools, ...answer } = check(modelOutput, asked ?? {}, "model");
   const after = { ...before, tools, usage: addUsage(before.usage, { ...NO_USAGE, ...usage }) };
   if (called === undefined) return { ...after, answer };
   const answers = check(results, called ?? [], "calls") as ToolMessage[];
-  const steps = [message as AssistantMessage, ...answers.map((each) => cut(each, before.maxResultCharacters))];
-  return { ...after, steps: [...before.steps, ...steps] };
+  return { ...after, steps: [...before.steps, message as AssistantMessage, ...answers] };
 }
 
 export function conclude({ answer, usage, steps }: Progress, rounds: number): Json {

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { LRUCache } from "lru-cache";
 import { BotApi, TelegramError } from "../../../adapters/telegram/bot-api.js";
 import { hasEnded } from "../../../engine/records.js";
 import { NodeError } from "../../../errors/node-error.js";
@@ -30,10 +31,21 @@ export interface Utterance {
   choices?: string[];
   /** Set while its run goes on, which may take longer than a mark is kept. */
   isLasting?: boolean;
+  /** It is said only by a run without replies. */
+  isOutput?: boolean;
 }
 
 /** Gives what follows the texts of the run's `reply` nodes, if anything. */
-type Compose = (hasReplied: boolean) => Promise<Utterance | undefined>;
+type Compose = () => Promise<Utterance | undefined>;
+
+/** The chat has heard those that a retry reuses. */
+function utterancesOf({ id, status }: Execution, replies: NodeRun[]): Promise<Utterance[]> {
+  const isLasting = !hasEnded(status);
+  const fresh = replies.filter(({ origin }) => origin !== "REUSED");
+  return Promise.all(
+    fresh.map(async (run) => ({ name: `reply ${id} ${run.seq}`, text: replyOf(await run.output()), isLasting })),
+  );
+}
 
 /** A retry asks under the same id, and is a new question to the chat. */
 function nameOf({ id, askedAt }: Interaction): string {
@@ -43,6 +55,8 @@ function nameOf({ id, askedAt }: Interaction): string {
 /** Says a run's replies, its questions and its outcome to its chat: each at least once, and in order within a chat. */
 export class Speaker {
   private readonly queues = new Map<string, Promise<unknown>>();
+  /** By execution, the `seq` of the last reply that is done with. It only saves reading: the marks have the last word. */
+  private readonly saidUpTo = new LRUCache<string, number>({ max: 1000 });
 
   constructor(
     private readonly services: TriggerServices,
@@ -53,17 +67,17 @@ export class Speaker {
   /** Rejects if it should be tried again. */
   reply(execution: Execution): Promise<void> | undefined {
     const { history } = this.services;
-    return this.inTurn(execution, async (hasReplied) => {
+    return this.inTurn(execution, async () => {
       const name = `reply ${execution.id}`;
       if (execution.status === "SUCCEEDED")
-        return hasReplied ? undefined : { name, text: replyOf(await history.output(execution)) };
+        return { name, text: replyOf(await history.output(execution)), isOutput: true };
       // The message may quote other people's data, so a chat gets the code alone.
       const error = await history.error(execution);
       return execution.status === "FAILED" ? { name, text: `Sorry, that did not work (${error?.code}).` } : undefined;
     });
   }
 
-  /** Says the replies so far, and asks the oldest open question, unless that has been done. Rejects if it should be tried again. */
+  /** Says the new replies, and asks the oldest open question if it hasn't. Rejects if it should be tried again. */
   ask(execution: Execution): Promise<void> | undefined {
     return this.inTurn(execution, async () => {
       const [question] = await this.services.store.waits.questionsOf(execution);
@@ -124,32 +138,31 @@ export class Speaker {
   }
 
   private async speak(execution: Execution, compose: Compose): Promise<void> {
-    const { history, versions } = this.services;
+    const { history } = this.services;
     // Whoever starts a run may name any conversation, but only the bot gives it this trigger.
     const trigger = await history.trigger(execution);
     if (!isObject(trigger) || trigger.type !== "telegram") return;
-    const [message, replies] = await Promise.all([history.input(execution), history.replies(execution)]);
-    const [unsaid, last] = await Promise.all([this.unsaid(execution, replies), compose(replies.length > 0)]);
-    const utterances = last ? [...unsaid, last] : unsaid;
+    const [message, last] = await Promise.all([history.input(execution), compose()]);
+    // Read after that, since a question must not overtake a reply that came before it.
+    const latest = await this.services.executions.get(execution);
+    const replies = await history.replies(latest, this.saidUpTo.get(execution.id) ?? 0);
+    const hasReplied = replies.length > 0 || this.saidUpTo.has(execution.id);
+    const utterances = [
+      ...(await utterancesOf(latest, replies)),
+      ...(last && !(last.isOutput && hasReplied) ? [last] : []),
+    ];
     const chat = isObject(message) ? chatOf(message) : undefined;
-    if (chat === undefined || utterances.length === 0) return;
-    const api = await apiOf(this.services, execution.tenant, await versions.planOf(execution)).catch(
-      (error: unknown) => {
-        if (error instanceof NodeError || error instanceof TelegramError) return this.giveUp(error);
-        throw error;
-      },
-    );
-    if (api) for (const utterance of utterances) await this.say(api, execution.tenant, chat, utterance);
+    if (chat && utterances.length > 0) await this.sayAll(execution, chat, utterances);
+    const seq = replies.at(-1)?.seq;
+    if (seq !== undefined) this.saidUpTo.set(execution.id, seq);
   }
 
-  /** They are said in order, so those before the last that was begun are done. */
-  private async unsaid({ tenant, id, status }: Execution, replies: NodeRun[]): Promise<Utterance[]> {
-    const utterances: Utterance[] = [];
-    for (const run of replies.toReversed()) {
-      const name = `reply ${id} ${run.seq}`;
-      utterances.push({ name, text: replyOf(await run.output()), isLasting: !hasEnded(status) });
-      if ((await this.services.store.telegramMarks.find(tenant, `${name} 0`)) !== undefined) break;
-    }
-    return utterances.reverse();
+  private async sayAll(execution: Execution, chat: Chat, utterances: Utterance[]): Promise<void> {
+    const plan = await this.services.versions.planOf(execution);
+    const api = await apiOf(this.services, execution.tenant, plan).catch((error: unknown) => {
+      if (error instanceof NodeError || error instanceof TelegramError) return this.giveUp(error);
+      throw error;
+    });
+    if (api) for (const utterance of utterances) await this.say(api, execution.tenant, chat, utterance);
   }
 }
