@@ -1,6 +1,6 @@
 import postgres from "postgres";
 import { describe, expect, it } from "vitest";
-import { PROBE } from "../../src/runtime/knowledge/embedder.js";
+import { PROBE, SAMPLES } from "../../src/runtime/knowledge/embedder.js";
 import { statementsOn } from "../../src/store/drivers/statements.js";
 import { createKnowledgeStore } from "../../src/store/knowledge/knowledge-store.js";
 import { newServerLocation, serverUrl } from "../support/database.js";
@@ -22,7 +22,8 @@ async function open() {
   return runtime;
 }
 
-const embedded = () => model.embeddingRequests.flatMap(({ json }) => json.input).filter((text) => text !== PROBE);
+const embedded = () =>
+  model.embeddingRequests.flatMap(({ json }) => json.input).filter((text) => ![PROBE, ...SAMPLES].includes(text));
 const vectorsOf = (texts: string[]) => texts.map((text) => wordVector(text));
 
 /** Keeps back the answer to each request that has that text. */
@@ -116,6 +117,17 @@ describe.skipIf(!withVectors)("with an embedding model", () => {
       .of("default")
       .search({ bases: ["handbook"], query: "car", limit: 1 }, new AbortController().signal);
     expect(usage).toMatchObject([{ model: "one", inputTokens: 2 }]);
+  });
+
+  it("finds what lies behind many removed passages that are still in the index", async () => {
+    model.onEmbed((texts) => vectorsOf(texts.map((text) => (/automobile|shelf/.test(text) ? "car" : text))));
+    const runtime = await open();
+    const base = await createBase(runtime, EMBEDDED);
+    await base.fill({ near: paragraphs(300, "lamp"), far: "A red car." });
+    await runtime.knowledge.close();
+    await runtime.knowledge.documents.delete(base.base, "near");
+    await createKnowledgeStore(world.database).segments.sweep();
+    expect(await base.keys("automobile")).toEqual(["far"]);
   });
 
   it("embeds unchanged content once, and gives it its new metadata at once", async () => {

@@ -13,20 +13,31 @@ export function quantize(vector: number[]): number[] {
   return vector.map((value) => Math.round((value / largest) * LARGEST_SMALLINT));
 }
 
-export function sketchOf(vector: number[]): Int32Array {
-  const values = vector.slice(0, MAX_BITS);
-  // For most models this is 0. Some give no negative values.
-  const mean = values.reduce((sum, value) => sum + value, 0) / values.length;
+/** The dimensions that are sketched, of the vector at length 1. */
+function headOf(vector: number[]): number[] {
+  const length = Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0)) || 1;
+  return vector.slice(0, MAX_BITS).map((value) => value / length);
+}
+
+/** Some models put all their vectors in one narrow cone. Measured from 0, most bits would be the same in all of them. */
+export function centreOf(vectors: number[][]): number[] {
+  const sums = vectors.map(headOf).reduce((sum, head) => sum.map((value, index) => value + (head[index] ?? 0)));
+  return sums.map((sum) => Number((sum / vectors.length).toFixed(4)));
+}
+
+export function sketchOf(vector: number[], centre: number[]): Int32Array {
+  const values = headOf(vector);
   const words = new Int32Array(Math.ceil(values.length / 32));
   for (let index = 0; index < values.length; index++) {
-    if ((values[index] as number) > mean) words[index >>> 5] = (words[index >>> 5] as number) | (1 << index);
+    const isAbove = (values[index] as number) > (centre[index] as number);
+    if (isAbove) words[index >>> 5] = (words[index >>> 5] as number) | (1 << index);
   }
   return words;
 }
 
 /** As it is stored: the passage's number, and then the sketch. A segment's are joined end to end. */
-export function packSketch(number: number, vector: number[]): Buffer {
-  return Buffer.from(Int32Array.of(number, ...sketchOf(vector)).buffer);
+export function packSketch(number: number, sketch: Int32Array): Buffer {
+  return Buffer.from(Int32Array.of(number, ...sketch).buffer);
 }
 
 export function unpackSketches(bytes: Uint8Array): Int32Array {
@@ -50,11 +61,10 @@ function compare(sketches: Int32Array, wanted: Int32Array, shortlist: Shortlist)
 
 export async function nearest(
   segments: Iterable<Int32Array>,
-  vector: number[],
+  wanted: Int32Array,
   count: number,
   admits?: Admission,
 ): Promise<Scored[]> {
-  const wanted = sketchOf(vector);
   const shortlist = new Shortlist(count, admits);
   const pace = pacer();
   for (const sketches of segments) {

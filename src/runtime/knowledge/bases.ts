@@ -132,8 +132,10 @@ export class Bases {
 
   private async change(base: Base, settings: BaseSettings, splitsAnew: boolean): Promise<Base> {
     const changesSpace = !isSameModel(base.embedding, settings.embedding);
+    const centre = changesSpace ? undefined : base.embedding?.centre;
+    const embedding = settings.embedding && { ...settings.embedding, centre: centre ?? settings.embedding.centre };
     const changed = await this.store.bases
-      .change(base, { ...settings, changesSpace, reindexes: changesSpace || splitsAnew })
+      .change(base, { ...settings, embedding, changesSpace, reindexes: changesSpace || splitsAnew })
       .catch((error: unknown) => refuse(isDuplicateKey(error) ? taken(settings.name) : error));
     if (changed === undefined) {
       throw new StepgraphError("CONFLICT", `The knowledge base ${quote(base.name)} was changed meanwhile. Try again.`);

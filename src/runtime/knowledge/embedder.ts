@@ -1,4 +1,4 @@
-import { quantize } from "../../adapters/search/sketches.js";
+import { centreOf, quantize } from "../../adapters/search/sketches.js";
 import { NodeError } from "../../errors/node-error.js";
 import { quote } from "../../graph/diagnostic.js";
 import type { EmbeddingRequest, Models, ModelUsage } from "../../graph/models.js";
@@ -11,6 +11,30 @@ export const PROBE = "A quick reference sentence.";
 const PROBE_DIMENSIONS = 256;
 /** One model on other hardware stays above this, and two models have nothing in common. */
 const LEAST_LIKENESS = 0.97;
+
+/** Texts with nothing in common, so that what their vectors share is the model's own leaning. */
+export const SAMPLES = `Invoices are due at the end of the month.
+The river floods after the snow melts.
+Restart the router and wait for the green light.
+She scored twice in the second half.
+Knead the dough until it is smooth.
+The court dismissed the appeal.
+Take one tablet with water before meals.
+How do I change my delivery address?
+The function returns null for an empty list.
+Copper conducts heat better than steel.
+The night train leaves from platform four.
+New employees get twenty days of leave.
+The second movement is in a minor key.
+Interest rates rose for the third time.
+Cats sleep for most of the day.
+The empire fell after a long siege.
+Tighten the bolts in a cross pattern.
+Thank you so much, that made my week!
+这家商店周末不营业。
+孩子们在学校学习书法。
+Завтра ожидается сильный ветер.
+Договор вступает в силу после подписания.`.split("\n");
 
 /** The most that pgvector takes. */
 export const MAX_DIMENSIONS = 16_000;
@@ -45,7 +69,7 @@ export function isSameModel(one: Embedding | null, other: Embedding | null): boo
 /** Calls the model, so one that doesn't work is refused before any document waits for it. */
 export async function identify(models: Models, choice: EmbeddingChoice, signal: AbortSignal): Promise<Embedding> {
   const query = await models.embed({ ...choice, texts: [PROBE], purpose: "query" }, signal);
-  const document = await models.embed({ ...choice, texts: [PROBE], purpose: "document" }, signal);
+  const document = await models.embed({ ...choice, texts: [PROBE, ...SAMPLES], purpose: "document" }, signal);
   const dimensions = query.vectors[0]?.length ?? 0;
   if (dimensions === 0 || dimensions > MAX_DIMENSIONS || dimensions !== (choice.dimensions ?? dimensions)) {
     const wanted = choice.dimensions ?? `1 to ${MAX_DIMENSIONS}`;
@@ -58,6 +82,7 @@ export async function identify(models: Models, choice: EmbeddingChoice, signal: 
     dimensions,
     isShortened: choice.dimensions !== undefined,
     probes: { query: probeOf(query.vectors), document: probeOf(document.vectors) },
+    centre: centreOf(document.vectors),
   };
 }
 

@@ -1,4 +1,4 @@
-import { packSketch } from "../../adapters/search/sketches.js";
+import { packSketch, sketchOf } from "../../adapters/search/sketches.js";
 import { type FileReading, textOfFile } from "../../adapters/text/file-text.js";
 import type { Stretch } from "../../adapters/text/sections.js";
 import { NodeError } from "../../errors/node-error.js";
@@ -114,7 +114,8 @@ export class IndexingTurn {
     const [vectors, weighed] = await Promise.all([this.embed(base, cut), weighAll(cut, base)]);
     const passages = weighed.map((passage, index) => {
       const [number, vector] = [from + index, vectors[index]];
-      return { ...passage, number, vector, sketch: vector ? packSketch(number, vector) : Buffer.alloc(0) };
+      const sketch = vector && base.embedding && packSketch(number, sketchOf(vector, base.embedding.centre));
+      return { ...passage, number, vector, sketch: sketch ?? Buffer.alloc(0) };
     });
     return this.parts.store.jobs.append(this.job, passages, await segmentOf(passages, base.space));
   }

@@ -12,6 +12,7 @@ const SPARE_MATCHES = 40;
 export interface Meaning {
   /** The query's. */
   vector: number[];
+  sketch: Int32Array;
   /** pgvector's. */
   schema: string;
 }
@@ -23,20 +24,23 @@ export interface Candidate {
   byMeaning?: number;
 }
 
-/** The passages of one base among which its best `count` are. */
+/** The passages of one base among which its best `count` are. `isShort` if removed ones have crowded others out. */
 export async function candidatesOf(
   lookups: Lookups,
   index: BaseIndex,
   { shares, count, meaning }: { shares: Map<number, number>; count: number; meaning?: Meaning },
-): Promise<Candidate[]> {
+): Promise<{ candidates: Candidate[]; isShort: boolean }> {
   const words = new TextScores(index, shares);
   const matches = words.best(meaning ? count + SPARE_MATCHES : count, index.admits);
-  if (!meaning) return matches.map(({ number, score }) => ({ number, byWords: score }));
+  if (!meaning) return { candidates: matches.map(({ number, score }) => ({ number, byWords: score })), isShort: false };
 
-  const neighbours = await nearest(index.sketches.values(), meaning.vector, count + SPARE_NEIGHBOURS, index.admits);
+  const neighbours = await nearest(index.sketches.values(), meaning.sketch, count + SPARE_NEIGHBOURS, index.admits);
   const numbers = [...new Set([...matches, ...neighbours].map(({ number }) => number))];
   const cosines = await lookups.similarities(index.base, numbers, meaning.vector, meaning.schema);
-  return numbers.map((number) => ({ number, byWords: words.of(number), byMeaning: cosines.get(number) }));
+  return {
+    candidates: numbers.map((number) => ({ number, byWords: words.of(number), byMeaning: cosines.get(number) })),
+    isShort: neighbours.filter(({ number }) => !cosines.has(number)).length > SPARE_NEIGHBOURS / 2,
+  };
 }
 
 /**

@@ -1,4 +1,5 @@
 import type { Scored } from "../../adapters/search/shortlist.js";
+import { sketchOf } from "../../adapters/search/sketches.js";
 import { sharesOf } from "../../adapters/search/text-scores.js";
 import { hashesOfQuery } from "../../adapters/search/weights.js";
 import { cleanText } from "../../adapters/text/split.js";
@@ -10,7 +11,7 @@ import type { KnowledgeStore } from "../../store/knowledge/knowledge-store.js";
 import type { Lookups } from "../../store/knowledge/lookups.js";
 import { BaseIndexes } from "./base-index.js";
 import { isBaseName } from "./bases.js";
-import { embed } from "./embedder.js";
+import { choiceOf, embed } from "./embedder.js";
 import { candidatesOf, fuse, type Meaning } from "./ranking.js";
 import { missingBase, tooMany } from "./refusals.js";
 
@@ -63,10 +64,11 @@ async function embedQuery(
     bases.map(async (base) => {
       const { name, embedding } = base;
       if (embedding === null) return;
-      const key = JSON.stringify(embedding);
+      const key = JSON.stringify([choiceOf(embedding), embedding.probes.query]);
       const call = calls.get(key) ?? embed(models, { name, embedding }, request, signal);
       calls.set(key, call);
-      meanings.set(base, { vector: (await call).vectors[0] as number[], schema });
+      const vector = (await call).vectors[0] as number[];
+      meanings.set(base, { vector, sketch: sketchOf(vector, embedding.centre), schema });
     }),
   );
   return { meanings, usage: (await Promise.all(calls.values())).map(({ usage }) => usage) };
@@ -90,7 +92,7 @@ async function readPassages(
     const source = { base: base.name, documentId, key, name, metadata: JSON.parse(row.metadata) };
     return [{ text, score, heading, index, start, end: start + text.length, source }];
   });
-  return { passages, isShort: passages.length < Math.min(limit, wanted.length) };
+  return { passages, isShort: passages.length < Math.max(Math.min(limit, wanted.length), wanted.length / 2) };
 }
 
 export class Searcher {
@@ -136,13 +138,15 @@ export class Searcher {
     );
     const shares = sharesOf(terms, indexes);
     const count = 2 * limit + SPARE_PASSAGES;
-    const candidates = await Promise.all(
+    const shortlists = await Promise.all(
       indexes.map((index) => candidatesOf(lookups, index, { shares, count, meaning: meanings.get(index.base) })),
     );
     const found = await Promise.all(
-      fuse(candidates).map((ranked, place) => readPassages(lookups, bases[place] as Base, ranked, search)),
+      fuse(shortlists.map(({ candidates }) => candidates)).map((ranked, place) =>
+        readPassages(lookups, bases[place] as Base, ranked, search),
+      ),
     );
     const passages = found.flatMap((each) => each.passages);
-    return { passages: bestOf(passages, limit), isShort: found.some(({ isShort }) => isShort) };
+    return { passages: bestOf(passages, limit), isShort: [...shortlists, ...found].some(({ isShort }) => isShort) };
   }
 }

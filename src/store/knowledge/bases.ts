@@ -14,6 +14,8 @@ export interface Embedding {
   isShortened: boolean;
   /** What the model made of a fixed text, by which it is known again. */
   probes: Record<"query" | "document", number[]>;
+  /** The middle of its vectors, from which sketches are measured. It stays the same within a space. */
+  centre: number[];
 }
 
 type Row = typeof bases.$inferSelect;
