@@ -11,18 +11,21 @@ const MAX_DRAFT_RECORDS = 224;
  */
 export class Drafts {
   private open: Append["replaces"];
+  /** The first is by chance, or streams that began together would all merge in one slow commit, again and again. */
+  private limit = Math.random() * MAX_DRAFT_RECORDS;
 
   /** How the next append is to be stored. */
   add(from: Cursor, records: JournalRecord[]): Pick<Append, "isDraft" | "replaces"> | undefined {
     const { open } = this;
     if (records.length === 0) return undefined;
     const count = (open?.records.length ?? 0) + records.length;
-    if (count < MAX_DRAFT_RECORDS && records.every(({ kind }) => kind === "delta")) {
+    if (count < this.limit && records.every(({ kind }) => kind === "delta")) {
       this.open ??= { from, records: [] };
       this.open.records.push(...records);
       return { isDraft: true };
     }
     this.open = undefined;
+    if (count >= this.limit) this.limit = MAX_DRAFT_RECORDS;
     return open && { replaces: open };
   }
 }
