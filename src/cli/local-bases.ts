@@ -9,7 +9,7 @@ import type { Models } from "../graph/models.js";
 import type { Settings } from "../library/settings.js";
 import { indexInMemory, type MemoryBase } from "../runtime/knowledge/memory-base.js";
 import { bestOf, checkQuery, Searcher } from "../runtime/knowledge/searcher.js";
-import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import { createKnowledgeStore } from "../store/knowledge/knowledge-store.js";
 import { borrowDatabase } from "./borrow-database.js";
 import { type FolderFiles, findKnowledgeFolders, readFolderFile } from "./knowledge-folders.js";

@@ -7,7 +7,8 @@ import type { Files } from "../graph/files.js";
 import type { Models } from "../graph/models.js";
 import type { Settings } from "../library/settings.js";
 import { DEFAULT_PROVIDER } from "../runtime/models/provider-config.js";
-import { OPERATOR_TENANT, Providers, type StoredProvider } from "../runtime/models/providers.js";
+import { Providers, type StoredProvider } from "../runtime/models/providers.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 
 async function readStored(settings: Settings): Promise<StoredProvider[]> {
   const location = settings.database;
@@ -36,5 +37,5 @@ export function localModels(settings: Settings, files: Files): Models {
   }
 
   const http = createHttpClient({ allowHosts, limits });
-  return new Providers({ http, limits, defaultProvider, find, filesOf: () => files }).modelsOf(OPERATOR_TENANT);
+  return new Providers({ http, limits, defaultProvider, find, filesOf: () => files }).modelsOf(DEFAULT_TENANT);
 }

@@ -4,7 +4,7 @@ import type { NodeRegistry } from "../graph/node-registry.js";
 import { type Instance, openInstance } from "../library/instance.js";
 import { findKey } from "../library/keys.js";
 import type { Log } from "../runtime/log.js";
-import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import type { Role } from "../runtime/work/defaults.js";
 import { healthHandler } from "../server/health.js";
 import { listen } from "../server/listen.js";

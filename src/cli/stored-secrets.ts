@@ -7,8 +7,8 @@ import type { Plan } from "../graph/plan.js";
 import { missingSecretKey } from "../library/instance.js";
 import { findKey } from "../library/keys.js";
 import type { Settings } from "../library/settings.js";
-import { DEFAULT_TENANT } from "../runtime/runtime.js";
 import { Secrets } from "../runtime/services/secrets.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import { SecretStore } from "../store/secrets.js";
 import { borrowDatabase, isInUse } from "./borrow-database.js";
 

@@ -4,7 +4,7 @@ import { z } from "zod";
 import { messageOf, StepgraphError } from "../errors/stepgraph-error.js";
 import { describeIssue, pathOf } from "../graph/schema-problems.js";
 import { toJson } from "../nodes/custom.js";
-import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import type { Ref } from "../store/ids.js";
 import type { Json } from "../values/json.js";
 import { formatPath } from "../values/path.js";

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { DebugSession as StoredSession } from "../runtime/debug/sessions.js";
-import { DEFAULT_TENANT, type Runtime } from "../runtime/runtime.js";
+import type { Runtime } from "../runtime/runtime.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import type { Access } from "./access.js";
 import { checked, copied, refOf, waitMsOption } from "./arguments.js";
 import type { DebugSession } from "./results.js";

@@ -9,7 +9,7 @@ import {
 } from "../engine/records.js";
 import { Comparison } from "../runtime/history/comparison.js";
 import { NODE_RUN_STATUSES, type NodeRunStatus } from "../runtime/history/node-run.js";
-import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import type { Access } from "./access.js";
 import { checked, copied, modeOption, refOf, waitMsOption } from "./arguments.js";
 import type { Execution, ExecutionComparison, ExecutionDetails, ExecutionEvent, NodeRun } from "./results.js";

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { NodeError } from "../errors/node-error.js";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import { type FileReference, isFileReference } from "../graph/files.js";
-import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import type { Json } from "../values/json.js";
 import type { Access } from "./access.js";
 import { checked } from "./arguments.js";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { NodeForecast } from "../engine/forecast/tally.js";
 import type { Forecast } from "../runtime/debug/forecasts.js";
-import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import type { Access } from "./access.js";
 import { checked, copied, refOf } from "./arguments.js";
 import type { NodeRun } from "./results.js";

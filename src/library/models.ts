@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { ModelProvider } from "../runtime/models/model-service.js";
 import { PROVIDER_KINDS, type ProviderInput } from "../runtime/models/provider-config.js";
-import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import type { Access } from "./access.js";
 import { checked } from "./arguments.js";
 

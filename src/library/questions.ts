@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { notFound } from "../errors/stepgraph-error.js";
-import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import { parseInteractionId } from "../store/interaction.js";
 import type { Access } from "./access.js";
 import { checked, copied, refOf, waitMsOption } from "./arguments.js";

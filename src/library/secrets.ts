@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import type { Access } from "./access.js";
 import { checked } from "./arguments.js";
 import type { Secret } from "./results.js";

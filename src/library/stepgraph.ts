@@ -3,7 +3,7 @@ import type { NodeType } from "../graph/node-type.js";
 import type { HostTool } from "../nodes/ai/tool-definition.js";
 import { registryWith } from "../nodes/custom.js";
 import type { Log } from "../runtime/log.js";
-import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import { ROLES } from "../runtime/work/defaults.js";
 import type { Handler } from "../server/handler.js";
 import { DEFAULT_LIMITS, type Limits } from "../values/limits.js";

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import type { Diagnostic } from "../graph/diagnostic.js";
-import { DEFAULT_TENANT } from "../runtime/runtime.js";
 import type { Saved } from "../runtime/services/workflows.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import type { Access } from "./access.js";
 import { checked, copied, refOf } from "./arguments.js";
 import { InvalidDocumentError, type WorkflowDocument } from "./documents.js";

@@ -30,9 +30,6 @@ import { createTriggers, type Triggers } from "./triggers/triggers.js";
 import { DEFAULT_GRACE_MS, DEFAULT_MAX_EXECUTIONS, type Role } from "./work/defaults.js";
 import { Work } from "./work/work.js";
 
-/** The tenant of the first key. */
-export const DEFAULT_TENANT = "default";
-
 /** Neither a probe nor a shutdown waits longer for a database that may have vanished. */
 const DATABASE_PATIENCE_MS = 2000;
 

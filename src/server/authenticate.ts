@@ -1,7 +1,7 @@
 import { timingSafeEqual } from "node:crypto";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import type { Caller } from "../graphql/context.js";
-import { DEFAULT_TENANT } from "../runtime/runtime.js";
+import { DEFAULT_TENANT } from "../runtime/tenants.js";
 
 /** Gives the caller that an `Authorization` value stands for, or throws UNAUTHENTICATED. */
 export type Authenticate = (authorization: unknown) => Caller;

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { DEFAULT_TENANT } from "../../src/runtime/runtime.js";
+import { DEFAULT_TENANT } from "../../src/runtime/tenants.js";
 import { project } from "../cli/files.js";
 import { useApi } from "../support/api-server.js";
 import { CLI, Command, PROJECT } from "../support/server-process.js";

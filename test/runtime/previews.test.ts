@@ -1,7 +1,7 @@
 import { expect, test, vi } from "vitest";
 import { ExecutionState } from "../../src/engine/state.js";
 import { Previews } from "../../src/runtime/history/previews.js";
-import { DEFAULT_TENANT } from "../../src/runtime/runtime.js";
+import { DEFAULT_TENANT } from "../../src/runtime/tenants.js";
 import { createStore } from "../../src/store/store.js";
 import { assign, chain, edge, graph, inside, looping, node, post, set, when } from "../support/graph.js";
 import { useRuntimes } from "../support/runtime.js";

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { createHttpClient } from "../../src/adapters/http/guarded-client.js";
-import { DEFAULT_TENANT as tenant } from "../../src/runtime/runtime.js";
+import { DEFAULT_TENANT as tenant } from "../../src/runtime/tenants.js";
 import type { JsonObject } from "../../src/values/json.js";
 import { DEFAULT_LIMITS } from "../../src/values/limits.js";
 import { type ApiServer, AUTHORIZATION, type Reply, useApi } from "../support/api-server.js";

@@ -10,12 +10,10 @@ import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { shorten } from "../../values/shorten.js";
 import { Masker } from "../run/masker.js";
+import { DEFAULT_TENANT } from "../tenants.js";
 import { DEFAULT_PROVIDER, fitsHeader, PROVIDER_NAME, type ProviderConfig, secretsOf } from "./provider-config.js";
 
 type Calls = typeof import("../../adapters/models/calls.js");
-
-/** The tenant of the first key, which alone may spend the operator's money. */
-export const OPERATOR_TENANT = "default";
 
 const MAX_MESSAGE_LENGTH = 1000;
 
@@ -49,7 +47,7 @@ function notConfigured(message: string): NodeError {
 
 function noDefault(tenant: string): NodeError {
   const stored = `store a provider named "${DEFAULT_PROVIDER}" with the setModelProvider mutation`;
-  if (tenant !== OPERATOR_TENANT) return notConfigured(`No model provider is configured: ${stored}.`);
+  if (tenant !== DEFAULT_TENANT) return notConfigured(`No model provider is configured: ${stored}.`);
   return notConfigured(
     "No model provider is configured. Set OPENAI_BASE_URL and OPENAI_API_KEY (in the library, the option " +
       `defaultProvider) to an OpenAI-compatible server and its key, or ${stored}.`,
@@ -93,7 +91,7 @@ export class Providers {
   /** The base URL of the operator's server, if there is one and the tenant may use it. */
   environmentUrl(tenant: string): string | undefined {
     const { baseUrl, apiKey } = this.parts.defaultProvider ?? {};
-    if (tenant !== OPERATOR_TENANT || !(baseUrl || apiKey)) return undefined;
+    if (tenant !== DEFAULT_TENANT || !(baseUrl || apiKey)) return undefined;
     return baseUrl || DEFAULT_BASE_URLS.OPENAI;
   }
 
