@@ -51,6 +51,15 @@ export type {
 } from "./library/executions.js";
 export type { FileCalls } from "./library/files.js";
 export type { EarlierResult, Forecast, ForecastCalls, ForecastOptions, NodeForecast } from "./library/forecasts.js";
+export type {
+  KnowledgeBase,
+  KnowledgeBaseInput,
+  KnowledgeCalls,
+  KnowledgeDocument,
+  KnowledgeDocumentInput,
+  KnowledgePassage,
+  KnowledgeSearch,
+} from "./library/knowledge.js";
 export type { DefaultProvider, ModelCalls, ModelPrice, ModelProvider, ModelProviderInput } from "./library/models.js";
 export type { PinCalls, PinOptions } from "./library/pins.js";
 export type { ExpressionPreview, ExpressionScope, PreviewCalls, PreviewOptions } from "./library/previews.js";

@@ -45,6 +45,7 @@ describe.runIf(serverUrl).concurrent("a run that crashes its worker every time",
     expect(await api.ended(guilty)).toMatchObject({ status: "FAILED", error: { code: "execution.crashed" } });
     expect(await endings(api, innocents)).toEqual(Array(3).fill("SUCCEEDED"));
     expect(crashes).toBeGreaterThan(2);
-    expect(crashes).toBeLessThanOrEqual(6);
+    // Each new event starts the count anew, and on a busy machine those of `start` may be committed in a later life.
+    expect(crashes).toBeLessThanOrEqual(10);
   });
 });
