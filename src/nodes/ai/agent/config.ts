@@ -61,27 +61,18 @@ export const agentConfig = chatConfig.extend({
     .max(MAX_TOOLS)
     .optional()
     .meta({ template: "literal", outsideRuns: true, description: "What the model may call." }),
-  maxRounds: z
-    .int()
-    .min(1)
-    .max(1000)
-    .default(10)
-    .meta({
-      outsideFingerprint: true,
-      description: "The most calls of the model. If the last still wants a tool, it fails with `agent.out_of_rounds`.",
-    }),
+  maxRounds: z.int().min(1).max(1000).default(10).meta({
+    outsideFingerprint: true,
+    description: "The most calls of the model. If the last still wants a tool, it fails with `agent.out_of_rounds`.",
+  }),
   concurrency: z
     .int()
     .min(1)
     .max(1000)
     .default(16)
     .meta({ outsideFingerprint: true, description: "How many of one round's tool calls run at once." }),
-  maxResultCharacters: z
-    .int()
-    .min(1)
-    .default(50_000)
-    .meta({
-      outsideFingerprint: true,
-      description: "A tool's result is cut to this length for the model, which is told so.",
-    }),
+  maxResultCharacters: z.int().min(1).default(50_000).meta({
+    outsideFingerprint: true,
+    description: "A tool's result is cut to this length for the model, which is told so.",
+  }),
 });
