@@ -107,6 +107,7 @@ CREATE TABLE "stepgraph"."knowledge_bases" (
 	"id" uuid PRIMARY KEY NOT NULL,
 	"created_at" timestamp (3) with time zone NOT NULL,
 	"updated_at" timestamp (3) with time zone NOT NULL,
+	"filling_until" timestamp (3) with time zone,
 	"passage_size" integer NOT NULL,
 	"passage_overlap" integer NOT NULL,
 	"generation" integer DEFAULT 0 NOT NULL,

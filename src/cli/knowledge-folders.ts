@@ -7,7 +7,7 @@ import { describeLimit, type Limits } from "../values/limits.js";
 const LEFTOVER = /^\.|^~\$|~$|^(?:thumbs\.db|desktop\.ini)$/i;
 
 /** The paths of a base's files, by their keys: the path within its folder, with forward slashes. */
-export type FolderFiles = Map<string, string>;
+type FolderFiles = Map<string, string>;
 
 async function isFolder(path: string): Promise<boolean> {
   return (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
@@ -29,18 +29,22 @@ async function gather(folder: string, prefix: string, files: FolderFiles, above:
   }
 }
 
-/** The bases that stand as `knowledge/NAME/` in those folders, by name. Folders of one name make one base. */
-export async function findKnowledgeFolders(paths: readonly string[]): Promise<Map<string, FolderFiles>> {
-  const bases = new Map<string, FolderFiles>();
+/** The folders `knowledge/NAME/` in those folders, by name. Folders of one name make one base. */
+export async function findKnowledgeFolders(paths: readonly string[]): Promise<Map<string, string[]>> {
+  const bases = new Map<string, string[]>();
   for (const home of paths.map((path) => join(path, "knowledge"))) {
-    for (const name of (await isFolder(home)) ? await namesIn(home) : []) {
-      if (!(await isFolder(join(home, name)))) continue;
-      const files: FolderFiles = bases.get(name.normalize()) ?? new Map();
-      await gather(join(home, name), "", files, []);
-      bases.set(name.normalize(), files);
+    for (const entry of (await isFolder(home)) ? await namesIn(home) : []) {
+      const [name, folder] = [entry.normalize(), join(home, entry)];
+      if (await isFolder(folder)) bases.set(name, [...(bases.get(name) ?? []), folder]);
     }
   }
   return bases;
+}
+
+export async function filesIn(folders: readonly string[]): Promise<FolderFiles> {
+  const files: FolderFiles = new Map();
+  for (const folder of folders) await gather(folder, "", files, []);
+  return files;
 }
 
 export async function readFolderFile(path: string, limits: Limits): Promise<Buffer> {

@@ -6,7 +6,7 @@ import type { Runtime } from "../runtime/runtime.js";
 import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import { isTransient } from "../store/drivers/errors.js";
 import type { Base } from "../store/knowledge/bases.js";
-import { type FolderFiles, findKnowledgeFolders, readFolderFile } from "./knowledge-folders.js";
+import { filesIn, findKnowledgeFolders, readFolderFile } from "./knowledge-folders.js";
 
 const RETRY_MS = 5000;
 
@@ -34,36 +34,53 @@ async function loadFile(runtime: Runtime, base: Base, key: string, path: string)
 }
 
 /** What is wrong with one file or base is no reason to leave out the others. */
-function skipping({ log, signal }: Loading, what: string): (error: unknown) => void {
+function skipping({ log, signal }: Loading, what: string): (error: unknown) => undefined {
   return (error) => {
-    if (isTransient(error) || signal.aborted) throw error;
+    if (isTransient(error)) throw error;
+    if (signal.aborted) return;
     log.warn({ reason: messageOf(error instanceof Error ? (error.cause ?? error) : error) }, `${what} was not loaded.`);
   };
 }
 
-async function loadBase(loading: Loading, name: string, files: FolderFiles): Promise<void> {
+async function loadFiles(loading: Loading, base: Base, folders: string[]): Promise<void> {
   const { runtime, signal } = loading;
-  const base = await ensureBase(runtime, name);
+  const files = await filesIn(folders);
   await runtime.knowledge.documents.unloadAllBut(base, new Set(files.keys()));
   for (const [key, path] of files) {
-    signal.throwIfAborted();
+    if (signal.aborted) return;
     await loadFile(runtime, base, key, path).catch(skipping(loading, path));
   }
 }
 
-/** Brings the base of each `knowledge/NAME/` in line with its files, waiting out an outage. It never rejects. */
-export async function loadKnowledge(paths: readonly string[], loading: Loading): Promise<void> {
-  const { log, signal } = loading;
+async function throughOutages(signal: AbortSignal, act: () => Promise<void>): Promise<void> {
   while (!signal.aborted) {
     try {
-      for (const [name, files] of await findKnowledgeFolders(paths)) {
-        await loadBase(loading, name, files).catch(skipping(loading, `The knowledge base ${name}`));
-      }
-      return;
-    } catch (error) {
-      if (signal.aborted) return;
-      if (!isTransient(error)) return log.warn({ reason: messageOf(error) }, "The knowledge folders were not loaded.");
+      return await act();
+    } catch {
       await sleep(RETRY_MS, undefined, { signal }).catch(() => {});
     }
   }
+}
+
+/**
+ * Creates the base of each `knowledge/NAME/`, so that no run misses it. The result, which never rejects, brings the
+ * bases in line with their files.
+ */
+export async function prepareKnowledge(paths: readonly string[], loading: Loading): Promise<() => Promise<void>> {
+  const { runtime, signal } = loading;
+  const loads: (() => Promise<void>)[] = [];
+  const found = await findKnowledgeFolders(paths).catch(skipping(loading, "The knowledge folder"));
+  for (const [name, folders] of found ?? []) {
+    const skip = skipping(loading, `The knowledge base ${name}`);
+    const base = await ensureBase(runtime, name).catch(skip);
+    if (base === undefined) continue;
+    const endFilling = await runtime.knowledge.bases.beginFilling(base);
+    loads.push(async () => {
+      await throughOutages(signal, () => loadFiles(loading, base, folders).catch(skip));
+      if (!signal.aborted) await endFilling();
+    });
+  }
+  return async () => {
+    for (const load of loads) await load();
+  };
 }

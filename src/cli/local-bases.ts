@@ -8,16 +8,17 @@ import type { Findings, Knowledge, KnowledgeQuery } from "../graph/knowledge.js"
 import type { Models } from "../graph/models.js";
 import type { Settings } from "../library/settings.js";
 import { indexInMemory, type MemoryBase } from "../runtime/knowledge/memory-base.js";
+import { checkLength } from "../runtime/knowledge/passages.js";
 import { bestOf, checkQuery, Searcher } from "../runtime/knowledge/searcher.js";
 import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import { createKnowledgeStore } from "../store/knowledge/knowledge-store.js";
 import { borrowDatabase } from "./borrow-database.js";
-import { type FolderFiles, findKnowledgeFolders, readFolderFile } from "./knowledge-folders.js";
+import { filesIn, findKnowledgeFolders, readFolderFile } from "./knowledge-folders.js";
 import { printLines } from "./terminal.js";
 
 /** A command's bases: the folders beside its workflow file, and else the stored ones, which are opened for each search. */
 export class LocalBases implements Knowledge {
-  private folders: Promise<Map<string, FolderFiles>> | undefined;
+  private folders: Promise<Map<string, string[]>> | undefined;
   private readonly indexed = new Map<string, Promise<MemoryBase>>();
   private readonly searcher: Searcher;
 
@@ -38,9 +39,9 @@ export class LocalBases implements Knowledge {
       { ...query, bases: names.filter((name) => !folders.has(name)) },
       signal,
     );
-    for (const [name, files] of folders) {
+    for (const [name, paths] of folders) {
       if (!names.includes(name)) continue;
-      const indexing = this.indexed.get(name) ?? this.index(name, files);
+      const indexing = this.indexed.get(name) ?? this.index(name, paths);
       this.indexed.set(name, indexing);
       passages.push(...(await indexing)(query));
     }
@@ -48,17 +49,17 @@ export class LocalBases implements Knowledge {
   }
 
   /** Like a server, it leaves out a file that can't be read. Later searches share the result, so none may abort it. */
-  private async index(name: string, files: FolderFiles): Promise<MemoryBase> {
+  private async index(name: string, folders: string[]): Promise<MemoryBase> {
     const { limits } = this.settings;
     const texts = new Map<string, string>();
-    for (const [key, path] of files) {
+    for (const [key, path] of await filesIn(folders)) {
       try {
         const format = knownFormatOf({ name: key, type: "" });
         if (format === undefined) throw new Error("Its format is not known.");
-        texts.set(
-          key,
-          await textOfFile(await readFolderFile(path, limits), { format }, limits, new AbortController().signal),
-        );
+        const bytes = await readFolderFile(path, limits);
+        const text = await textOfFile(bytes, { format }, limits, new AbortController().signal);
+        checkLength(text);
+        texts.set(key, text);
       } catch (error) {
         printLines(process.stderr, [`warning: ${path} is left out. ${messageOf(error)}`]);
       }

@@ -14,7 +14,7 @@ import { readLogLevel, readSettings } from "./environment.js";
 import { EXIT } from "./exit-code.js";
 import { Gate } from "./gate.js";
 import { boundHeap } from "./heap.js";
-import { loadKnowledge } from "./load-knowledge.js";
+import { prepareKnowledge } from "./load-knowledge.js";
 import { loadRegistry } from "./load-registry.js";
 import { watchSignals } from "./signals.js";
 import { printableLines, printLines } from "./terminal.js";
@@ -77,12 +77,13 @@ export async function serve({ port, host, data, role, nodes = [], load = [] }: S
       log.info({}, "Shutting down once the calls in flight have ended. Another signal exits at once.");
     });
     const handler = role === "worker" ? healthHandler(instance.runtime) : await instance.handler();
+    const loadKnowledge = await prepareKnowledge(load, { runtime: instance.runtime, log, signal });
     const loaded = await publish(instance, files);
     boundHeap();
     gate.open(handler);
     log.info({ origin: listener.origin, role }, "Serving.");
     const recovered = instance.runtime.recover();
-    void loadKnowledge(load, { runtime: instance.runtime, log, signal });
+    void loadKnowledge();
     if (role !== "worker") printLines(process.stdout, banner(listener.origin, settings, loaded));
     await Promise.race([stopped, recovered.then(() => stopped)]);
   } finally {

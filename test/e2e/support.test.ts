@@ -49,8 +49,6 @@ test("the support example goes through approval, SIGKILL and replay, and repeats
   const { folder, refunds } = await setUp();
   model.onChat((call) => SCRIPTS[stageOf(call)]);
   let server = await ServerProcess.start({ args: ["--load", folder], env: model.env });
-  const search = '{ searchKnowledge(input: { bases: ["handbook"], query: "broken" }) { text } }';
-  await until(async () => (await server.ask(search).catch(() => [])).length > 0);
   const id = await server.launch("support.json");
   const execution = (fields: string) => server.ask(`query($id: ID!) { execution(id: $id) { ${fields} } }`, { id });
   const question = await until(async () => (await execution("interactions { id prompt }")).interactions[0]);

@@ -81,6 +81,24 @@ describe("the queue", () => {
   });
 });
 
+describe("a base that a folder fills", () => {
+  it("answers on any instance once its first files are indexed, and at once from then on", async () => {
+    const [loader, other] = [await world.open({ role: "api" }), await world.open()];
+    const { base, keys } = await createBase(other);
+    const endFilling = await loader.knowledge.bases.beginFilling(base);
+    const early = keys("lamp");
+    await loader.knowledge.documents.load(base, { key: "a", text: "A lamp." });
+    await endFilling();
+    const beforeIndexing = keys("lamp");
+    await other.recover();
+    expect([await early, await beforeIndexing]).toEqual([["a"], ["a"]]);
+
+    const endAgain = await loader.knowledge.bases.beginFilling(base);
+    expect(await keys("lamp")).toEqual(["a"]);
+    await endAgain();
+  });
+});
+
 describe.skipIf(withVectors)("without pgvector", () => {
   it("refuses an embedding model with the reason", async () => {
     await expect(createBase(await open(), EMBEDDED)).rejects.toThrow(/does not have the pgvector extension/);

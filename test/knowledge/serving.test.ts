@@ -6,7 +6,7 @@ import { createStepgraph } from "../../src/index.js";
 import { PROBE } from "../../src/runtime/knowledge/embedder.js";
 import { moveDatabase } from "../../src/store/move.js";
 import { newEmbeddedLocation, newFolder, newServerLocation, serverUrl } from "../support/database.js";
-import { useMockModel, wordVector } from "../support/mock-model.js";
+import { MODEL_KEY, useMockModel, wordVector } from "../support/mock-model.js";
 import { collect } from "../support/runtime.js";
 import { SECRET_KEY, ServerProcess, stepgraph, until } from "../support/server-process.js";
 import { hasPgvector, paragraphs, SMALL } from "./bases.js";
@@ -42,10 +42,12 @@ it("loads a folder as a base, keeps it in line with its files, and searches both
   const handbook = join(folder, "knowledge", "handbook");
   await mkdir(join(handbook, "more"), { recursive: true });
   await writeFile(join(folder, "flow.json"), JSON.stringify(FLOW));
-  const files = { "a.md": "A lamp.", "c.md": "A cup.", "more/b.txt": "A bed." };
+  const files = { "a.md": "A lamp.", "c.md": "A cup.", "more/b.txt": "A zebra's bed." };
   for (const [name, text] of Object.entries({ ...files, ".hidden.md": "No.", "logo.png": "No." }))
     await writeFile(join(handbook, name), text);
   let server = await ServerProcess.start({ args: ["--load", folder] });
+  const first = await server.ended(await server.launch("flow.json", { base: "handbook" }));
+  expect(first).toMatchObject({ status: "SUCCEEDED", output: { text: "[1] more/b.txt\nA zebra's bed." } });
   await holds(server, files);
   await server.prints(/logo\.png was not loaded/);
 
@@ -110,25 +112,40 @@ it.skipIf(!withVectors)("goes on after SIGKILL without embedding a finished batc
   expect(sent).toEqual([...all.slice(0, 192), ...all.slice(128)]);
 });
 
-it.skipIf(!serverUrl)("moves a base with its vectors, to a server with or without pgvector", async () => {
-  const [{ folder }, { url }] = await Promise.all([newEmbeddedLocation(), newServerLocation()]);
-  const options = { secretKey: SECRET_KEY, allowHosts: ["127.0.0.1"], defaultProvider: model.defaultProvider };
-  model.onEmbed((texts) => texts.map((text) => wordVector(text.replace("automobile", "car"))));
-  const before = await createStepgraph({ ...options, data: folder });
-  await before.knowledge.createBase({ name: "handbook", embedding: { model: "one" } });
-  await before.knowledge.putDocument("handbook", { key: "a", text: "A car.", metadata: { team: "hr" } });
-  await until(async () => (await before.knowledge.getDocument("handbook", "a"))?.status === "READY");
-  await before.close();
+it.skipIf(!serverUrl)(
+  "moves a base with its vectors and its provider, to a server with or without pgvector",
+  async () => {
+    const [{ folder }, { url }] = await Promise.all([newEmbeddedLocation(), newServerLocation()]);
+    const options = { secretKey: SECRET_KEY, allowHosts: ["127.0.0.1"] };
+    model.onEmbed((texts) => texts.map((text) => wordVector(text.replace("automobile", "car"))));
+    const before = await createStepgraph({ ...options, data: folder });
+    await before.secrets.set("KEY", MODEL_KEY);
+    const { baseUrl } = model.defaultProvider;
+    await before.models.setProvider({ name: "mine", kind: "OPENAI", baseUrl, apiKeySecret: "KEY" });
+    const providers = await before.models.listProviders();
+    await before.knowledge.createBase({ name: "handbook", embedding: { provider: "mine", model: "one" } });
+    await before.knowledge.putDocument("handbook", { key: "a", text: "A car.", metadata: { team: "hr" } });
+    await until(async () => (await before.knowledge.getDocument("handbook", "a"))?.status === "READY");
+    await before.close();
 
-  await moveDatabase({ folder, url });
-  const after = await createStepgraph({ ...options, data: folder, databaseUrl: url });
-  try {
-    const search = (query: string) => after.knowledge.search({ bases: ["handbook"], query, filter: { team: "hr" } });
-    expect(await search("cars")).toMatchObject([{ text: "A car." }]);
-    expect(await search("automobile")).toHaveLength(withVectors ? 1 : 0);
-    const warning = withVectors ? null : expect.stringContaining("pgvector");
-    expect(await collect(after.knowledge.listBases())).toMatchObject([{ warning, counts: { passages: 1 } }]);
-  } finally {
-    await after.close();
-  }
-});
+    await moveDatabase({ folder, url });
+    const after = await createStepgraph({ ...options, data: folder, databaseUrl: url });
+    try {
+      const search = (query: string) => after.knowledge.search({ bases: ["handbook"], query, filter: { team: "hr" } });
+      expect(await search("cars")).toMatchObject([{ text: "A car." }]);
+      expect(await search("automobile")).toHaveLength(withVectors ? 1 : 0);
+      const warning = withVectors ? null : expect.stringContaining("pgvector");
+      expect(await collect(after.knowledge.listBases())).toMatchObject([{ warning, counts: { passages: 1 } }]);
+
+      expect(await after.models.listProviders()).toEqual(providers);
+      await after.knowledge.putDocument("handbook", { key: "b", text: "A bus." });
+      await until(async () => (await after.knowledge.getDocument("handbook", "b"))?.status === "READY");
+      expect(model.embeddingRequests.at(-1)).toMatchObject({
+        json: { input: ["A bus.", PROBE] },
+        headers: { authorization: `Bearer ${MODEL_KEY}` },
+      });
+    } finally {
+      await after.close();
+    }
+  },
+);

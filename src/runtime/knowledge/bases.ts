@@ -8,6 +8,7 @@ import type { Base, BaseCounts, BaseSettings, Embedding } from "../../store/know
 import type { KnowledgeStore } from "../../store/knowledge/knowledge-store.js";
 import { type Page, type PageRequest, readPage } from "../services/page.js";
 import { choiceOf, type EmbeddingChoice, identify, isSameModel, MAX_DIMENSIONS } from "./embedder.js";
+import { beginFilling } from "./filling.js";
 import { DEFAULT_SIZES } from "./passages.js";
 import { missingBase, parseInput, refuse } from "./refusals.js";
 
@@ -119,6 +120,11 @@ export class Bases {
     const base = await this.get(tenant, name);
     const embedding = await this.identify(tenant, base.embedding && choiceOf(base.embedding));
     return this.change(base, { ...base, embedding }, true);
+  }
+
+  /** Has searches wait for a folder's files, unless it has had them before. Call the result once they are stored. */
+  beginFilling(base: Base): Promise<() => Promise<void>> {
+    return beginFilling(this.store.filling, base);
   }
 
   /** Whether there was one. */

@@ -12,6 +12,7 @@ import type { Lookups } from "../../store/knowledge/lookups.js";
 import { BaseIndexes } from "./base-index.js";
 import { isBaseName } from "./bases.js";
 import { choiceOf, embed } from "./embedder.js";
+import { untilFilled } from "./filling.js";
 import { candidatesOf, fuse, type Meaning } from "./ranking.js";
 import { missingBase, tooMany } from "./refusals.js";
 
@@ -108,6 +109,9 @@ export class Searcher {
       return { bases, support: bases.some(({ embedding }) => embedding) ? await store.pgvector.recent() : undefined };
     });
     if (query.trim() === "") return { passages: [], usage: [] };
+    for (const base of bases.filter(({ fillingUntil }) => fillingUntil !== null)) {
+      await untilFilled(base, () => this.withStore(({ filling }) => filling.settle(base.id)), signal);
+    }
 
     // A base that was moved to a server without pgvector is searched by its words.
     const { meanings, usage } =

@@ -9,7 +9,7 @@ import {
   knowledgeVectors,
 } from "../tables/knowledge.js";
 import type { IndexingError } from "./documents.js";
-import { arrayOf, recordsOf, rowsOf, sweepLater } from "./rows.js";
+import { arrayOf, inMs, recordsOf, rowsOf, sweepLater } from "./rows.js";
 import { insertSegment, type NewSegment } from "./segments.js";
 
 /** A document that a dead indexer held is free again after this long. */
@@ -46,17 +46,25 @@ export interface Exclusions {
   baseIds: string[];
 }
 
-function inMs(ms: number): SQL {
-  return sql`now() + ${ms}::float8 * interval '1 millisecond'`;
-}
-
 function held({ id, lease }: Job): SQL {
   return sql`id = ${id} and lease = ${lease}`;
 }
 
-function queuedBut({ tenants, baseIds }: Exclusions): SQL {
-  return sql`due_at is not null and base_id <> all(${arrayOf(baseIds, "uuid")})
-    and tenant not in (select json_array_elements_text(${JSON.stringify(tenants)}::text::json))`;
+/** The tenants that have documents queued. It skips from one to the next, so a long queue costs no more. */
+function waitingTenants({ tenants }: Exclusions): SQL {
+  const firstOf = (condition: SQL): SQL =>
+    sql`(select tenant from ${documents} where due_at is not null and ${condition} order by tenant limit 1)`;
+  return sql`
+    with recursive queue(owner) as (
+      select ${firstOf(sql`true`)} union all select ${firstOf(sql`tenant > owner`)} from queue where owner is not null
+    )
+    select owner from queue
+    where owner is not null and owner not in (select json_array_elements_text(${JSON.stringify(tenants)}::text::json))`;
+}
+
+/** The queue of one of the `waitingTenants`. */
+function queueOfOwner({ baseIds }: Exclusions): SQL {
+  return sql`${documents} where tenant = owner and due_at is not null and base_id <> all(${arrayOf(baseIds, "uuid")})`;
 }
 
 /** Each write is one statement under the job's lease, and tells whether that still held. */
@@ -70,7 +78,8 @@ export class JobStore {
       sql`
         select extract(epoch from min(due_at) - now())::float8 * 1000 as "dueInMs",
           exists (select from ${knowledgeSweeps}) as "hasSweeps"
-        from ${documents} where ${queuedBut(exclusions)}`,
+        from (${waitingTenants(exclusions)}) as tenants,
+          lateral (select due_at from ${queueOfOwner(exclusions)} order by due_at limit 1) as head`,
     );
     return row ?? { dueInMs: null, hasSweeps: false };
   }
@@ -84,15 +93,16 @@ export class JobStore {
 
   /** The longest-waiting document of the next tenant that has any, going round from `afterTenant`. */
   async claim(afterTenant: string, exclusions: Exclusions): Promise<Job | undefined> {
-    const firstOf = (tenants: SQL): SQL => sql`(
-      select id from ${documents} where ${tenants} and ${queuedBut(exclusions)} and due_at <= now()
-      order by tenant, due_at limit 1 for update skip locked)`;
+    const next = sql`
+      select id from (${waitingTenants(exclusions)} order by owner <= ${afterTenant}, owner) as tenants, lateral (
+        select id from ${queueOfOwner(exclusions)} and due_at <= now() order by due_at limit 1 for update skip locked
+      ) as head limit 1`;
     const [job] = await rowsOf<Job>(
       this.database.orm,
       sql`
         update ${documents}
         set lease = ${newId()}, due_at = ${inMs(LEASE_MS)}, status = 'INDEXING', attempts = attempts + 1
-        where id = coalesce(${firstOf(sql`tenant > ${afterTenant}`)}, ${firstOf(sql`tenant <= ${afterTenant}`)})
+        where id = (${next})
         returning id, lease, tenant, base_id as "baseId", attempts, done, draft_from as "draftFrom", file, content, outline`,
     );
     return job;

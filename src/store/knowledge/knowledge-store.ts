@@ -1,6 +1,7 @@
 import type { Database } from "../database.js";
 import { BaseStore } from "./bases.js";
 import { DocumentStore } from "./documents.js";
+import { FillingStore } from "./filling.js";
 import { JobStore } from "./jobs.js";
 import { Lookups } from "./lookups.js";
 import { Pgvector } from "./pgvector.js";
@@ -9,6 +10,7 @@ import { SegmentStore } from "./segments.js";
 export interface KnowledgeStore {
   bases: BaseStore;
   documents: DocumentStore;
+  filling: FillingStore;
   jobs: JobStore;
   segments: SegmentStore;
   lookups: Lookups;
@@ -19,6 +21,7 @@ export function createKnowledgeStore(database: Database): KnowledgeStore {
   return {
     bases: new BaseStore(database),
     documents: new DocumentStore(database),
+    filling: new FillingStore(database),
     jobs: new JobStore(database),
     segments: new SegmentStore(database),
     lookups: new Lookups(database),

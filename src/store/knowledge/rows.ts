@@ -15,6 +15,10 @@ export function arrayOf(items: readonly (string | number)[], type: "int" | "bigi
   return sql`${`{${items.join()}}`}::text::${sql.raw(type)}[]`;
 }
 
+export function inMs(ms: number): SQL {
+  return sql`now() + ${ms}::float8 * interval '1 millisecond'`;
+}
+
 export function recordsOf(rows: readonly unknown[]): SQL {
   return sql`json_to_recordset(${JSON.stringify(rows)}::text::json)`;
 }

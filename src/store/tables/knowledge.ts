@@ -26,6 +26,8 @@ export const knowledgeBases = schema.table(
     id: uuid("id").primaryKey(),
     createdAt: instant("created_at").notNull(),
     updatedAt: instant("updated_at").notNull(),
+    /** Set from a folder's first loading until that is indexed. It lies ahead while files are still being stored. */
+    fillingUntil: instant("filling_until"),
     passageSize: integer("passage_size").notNull(),
     passageOverlap: integer("passage_overlap").notNull(),
     /** Rises whenever all its documents must be indexed anew. */
