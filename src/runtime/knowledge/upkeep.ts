@@ -61,6 +61,7 @@ export class Upkeep {
       removed.set(swept.baseId, (removed.get(swept.baseId) ?? 0) + swept.count);
     }
     for (const [baseId, count] of removed) {
+      if (count === 0) continue;
       await this.store.noteRemoved(baseId, count);
       await this.merge(baseId);
     }

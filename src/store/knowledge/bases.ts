@@ -48,6 +48,7 @@ function toRow(settings: BaseSettings): Pick<Row, keyof BaseSettings> {
   return { name, description, passageSize, passageOverlap, embedding: embedding && JSON.stringify(embedding) };
 }
 
+/** Whatever locks both a base and its documents takes the base first, so that nothing deadlocks. */
 export class BaseStore {
   readonly countsOf: (id: string) => Promise<BaseCounts>;
 
@@ -122,12 +123,8 @@ export class BaseStore {
   }
 
   async delete(id: string): Promise<void> {
-    await this.database.orm.transaction(async (transaction) => {
-      // An indexer locks its document and then the base, so the cascade's order could deadlock with it.
-      await transaction.delete(documents).where(eq(documents.baseId, id));
-      await transaction.execute(sql`
-        with gone as (delete from ${bases} where id = ${id} returning id, next_passage)
-        ${sweepLater(sql`select id, 0, next_passage from gone`)}`);
-    });
+    await this.database.orm.execute(sql`
+      with gone as (delete from ${bases} where id = ${id} returning id, next_passage)
+      ${sweepLater(sql`select id, 0, next_passage from gone`)}`);
   }
 }

@@ -4,6 +4,7 @@ import { sql } from "../drizzle.js";
 import { newId } from "../ids.js";
 import {
   knowledgeDocuments as documents,
+  knowledgeBases,
   knowledgePassages,
   knowledgeSweeps,
   knowledgeVectors,
@@ -160,9 +161,10 @@ export class JobStore {
     const rows = await rowsOf(
       this.database.orm,
       sql`
-        with owner as (
+        with base as (select from ${knowledgeBases} where id = ${job.baseId} for key share),
+        owner as (
           update ${documents} set done = done + ${passages.length}, attempts = 1, error = null
-          where ${held(job)} returning id, base_id
+          where ${held(job)} and exists (select from base) returning id, base_id
         ), passages as (
           insert into ${knowledgePassages} (base_id, document_id, number, start, heading, text, weights, sketch)
           select base_id, id, number, start, heading, text, decode(weights, 'hex'), decode(sketch, 'hex')
