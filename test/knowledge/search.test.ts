@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { write } from "../../src/adapters/formats/convert.js";
 import { DEFAULT_LIMITS } from "../../src/values/limits.js";
+import { docxOf, pdfOf } from "../support/documents.js";
 import { eventually, useRuntimes } from "../support/runtime.js";
 import { createBase, paragraphs, SMALL } from "./bases.js";
 
@@ -42,6 +43,22 @@ describe("full-text search", () => {
     for (const [question, key] of Object.entries(answers)) expect((await base.keys(question))[0], question).toBe(key);
     for (const question of ["", "zeppelin", "what is the", "'&|!:*\0\ud800"])
       expect(await base.keys(question)).toEqual([]);
+  });
+
+  it("tells letters, abbreviations and signs apart, though they look like small words", async () => {
+    const base = await createBase(await open());
+    const names = ["vitamin C", "vitamin A", "vitamin d", "HR policy", "IT policy", "size L", "size m", "C++", "C#"];
+    await base.fill(Object.fromEntries(names.map((name) => [name, `Here's a word on ${name}, and it isn't long.`])));
+    for (const name of names) expect((await base.keys(`What's ${name}?`))[0]).toBe(name);
+    for (const question of ["A zeppelin", "IS IT A ZEPPELIN", "it's"]) expect(await base.keys(question)).toEqual([]);
+  });
+
+  it("takes neither front matter nor a list above a rule for a heading", async () => {
+    const base = await createBase(await open());
+    await base.fill({
+      a: "---\ntitle: Cars\n# draft\nauthor: Bo\n---\n\nParking\n===\n\n- free\n---\nAsk the porter.",
+    });
+    expect(await base.search("porter")).toMatchObject([{ heading: "Parking", index: 0 }]);
   });
 
   it("gives a passage's score, source and place, and honours a limit and a least score", async () => {
@@ -106,6 +123,14 @@ describe("files", () => {
         { format: "xlsx", value, options: { sheet: "Stock" }, limits: DEFAULT_LIMITS },
         new AbortController().signal,
       ),
+      "terms.pdf": pdfOf("BT /F 12 Tf 10 100 Td (Parcels are insured) Tj 0 -14 Td (against theft.) Tj ET"),
+      "scan.pdf": pdfOf("BT ET"),
+      "leave.docx": docxOf([
+        ["Heading1", "Leave"],
+        ["Normal", "Ask first."],
+        ["Heading2", "Illness"],
+        ["Normal", "Bring a certificate."],
+      ]),
       "old.txt": Buffer.from("caf\xe9", "latin1"),
     };
     const stored = (name: string) => runtime.filesOf("default").write(Buffer.from(files[name]), { name, type: "" });
@@ -116,6 +141,14 @@ describe("files", () => {
     ]);
     expect(await search("toaster")).toMatchObject([{ text: "item: Toaster\nprice: 25\n\nitem: Mixer" }]);
     expect(await search("kettle")).toMatchObject([{ text: "# Stock\n\nitem: Kettle\nprice: 30" }]);
+    expect(await search("insurance")).toMatchObject([{ text: "Parcels are insured\nagainst theft." }]);
+    expect(await search("certificates")).toMatchObject([
+      { heading: "Leave > Illness", text: "## Illness\n\nBring a certificate." },
+    ]);
+    expect(await document("scan.pdf")).toMatchObject({
+      status: "FAILED",
+      error: { message: expect.stringContaining("text recognition") },
+    });
     expect(await document("old.txt")).toMatchObject({
       status: "FAILED",
       error: { code: "parse.invalid", message: expect.stringContaining("reading.encoding") },

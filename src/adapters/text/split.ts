@@ -21,11 +21,9 @@ const CONTEXT = 40;
 
 /** PostgreSQL takes neither NUL nor half a surrogate pair. */
 export function cleanText(text: string): string {
-  return text
-    .toWellFormed()
-    .replace(/^\uFEFF/, "")
-    .replace(/\r\n?/g, "\n")
-    .replaceAll("\0", " ");
+  const whole = text.toWellFormed().replace(/^\uFEFF/, "");
+  // With millions of matches, `replaceAll` takes several times as long.
+  return whole.split("\r\n").join("\n").split("\r").join("\n").split("\0").join(" ");
 }
 
 /** The places from `from` to `to` that follow a match. */

@@ -1,6 +1,6 @@
-const ENGLISH = `a about am an and any are as at be been being but by can could d did do does doing for from had has have
-  he her hers him his how i if in into is it its ll m me my of on or our ours please re s shall she should so t than that
-  the their theirs them then there these they this those to ve was we were what when where which who whom whose why will
+const ENGLISH = `a about am an and any are as at be been being but by can could did do does doing for from had has have
+  he her hers him his how i if in into is it its me my of on or our ours please shall she should so than that
+  the their theirs them then there these they this those to was we were what when where which who whom whose why will
   with would you your yours`;
 
 const RUSSIAN = `а бы был была были было быть в вам вас ваш ваша ваши во вы где да для его ее ей если есть же за зачем и из

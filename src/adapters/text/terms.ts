@@ -17,13 +17,31 @@ const JOINERS = /[-‐–_./]/g;
 /** Soft hyphens, joiners and marks of stress, which a reader doesn't type. */
 const UNSEEN = /\p{Cf}|\u0301/gu;
 
+/** What English adds after an apostrophe. */
+const CLITIC = /(?<=[\p{L}\p{N}])['’](?:[dmst]|ll|re|ve)(?![\p{L}\p{N}])/giu;
+/** Signs that are part of a name, as in C++ and C#. */
+const SIGNED_LETTER = /(?<![\p{L}\p{N}])([a-z])(\+\+|#)(?![\p{L}])/giu;
+/** A capital that grammar calls for, in a word of one letter. */
+const GRAMMARS_CAPITAL = /\p{Lu}(?<=(?:^|[.!?]\s)\s*.)(?=\s)|(?<!\p{L})[IЯ](?!\p{L})/gu;
+
 const known = new LRUCache<string, string[]>({ max: 30_000 });
 
-function fold(text: string): string {
-  return text.normalize("NFKC").toLowerCase().replace(UNSEEN, "").replaceAll("ё", "е");
+function tidy(text: string): string {
+  const plain = text.normalize("NFKC").replace(UNSEEN, "").replace(CLITIC, "");
+  return plain.replace(SIGNED_LETTER, (_, letter, signs) => letter + (signs === "#" ? "sharp" : "pp"));
 }
 
-function stem(word: string): string {
+function fold(word: string): string {
+  return word.toLowerCase().replaceAll("ё", "е");
+}
+
+/** In capitals a stop word is a name, as in "IT policy" and "vitamin A". */
+function counts(word: string): boolean {
+  return word === word.toUpperCase() || !STOP_WORDS.has(fold(word));
+}
+
+function stem(written: string): string {
+  const word = fold(written);
   if (/^[а-я]+$/.test(word)) return stemRussian(word);
   const plain = word.normalize("NFD").replace(/(?<=[a-z])\p{M}+/gu, "");
   return /^[a-z]+$/.test(plain) ? stemEnglish(plain) : plain;
@@ -34,7 +52,7 @@ function termsOfWord(word: string): string[] {
   let terms = known.get(word);
   if (terms === undefined) {
     const parts = word.match(PART) ?? [];
-    terms = parts.filter((part) => !STOP_WORDS.has(part)).map(stem);
+    terms = parts.filter(counts).map(stem);
     if (parts.length > 1) terms.push(stem(word.replace(JOINERS, "")));
     known.set(word, terms);
   }
@@ -49,7 +67,7 @@ function pairsOf(run: string): string[] {
 /** With repeats. Chinese is indexed by characters and their pairs, which no dictionary's idea of a word can hide. */
 export function termsOfPassage(text: string): string[] {
   const terms: string[] = [];
-  for (const [token, run] of fold(text).matchAll(TOKEN)) {
+  for (const [token, run] of tidy(text).matchAll(TOKEN)) {
     if (run === undefined) terms.push(...termsOfWord(token));
     else terms.push(...run, ...pairsOf(run));
   }
@@ -62,16 +80,22 @@ function termsOfAskedRun(run: string): string[] {
   let lone = "";
   for (const { segment: word } of segmentWords(run)) {
     const isLone = [...word].length === 1;
-    const counts = !STOP_WORDS.has(word);
-    if (counts) terms.push(...(isLone ? [word, ...pairsOf(lone + word)] : pairsOf(word)));
-    lone = counts && isLone ? word : "";
+    const isKept = !STOP_WORDS.has(word);
+    if (isKept) terms.push(...(isLone ? [word, ...pairsOf(lone + word)] : pairsOf(word)));
+    lone = isKept && isLone ? word : "";
   }
   return terms;
 }
 
+/** Leaves the capitals that may mark a name. */
+function withoutIdleCapitals(query: string): string {
+  const isShouted = !/[\p{Ll}\p{Lo}]/u.test(query) && /\p{L}\s+\p{L}/u.test(query);
+  return isShouted ? query.toLowerCase() : query.replace(GRAMMARS_CAPITAL, fold);
+}
+
 /** Each once, in the order of the question. */
 export function termsOfQuery(query: string): string[] {
-  const tokens = [...fold(query).matchAll(TOKEN)];
+  const tokens = [...withoutIdleCapitals(tidy(query)).matchAll(TOKEN)];
   return [
     ...new Set(tokens.flatMap(([token, run]) => (run === undefined ? termsOfWord(token) : termsOfAskedRun(run)))),
   ];

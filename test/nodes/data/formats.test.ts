@@ -1,7 +1,8 @@
-import { strToU8, unzipSync, zipSync } from "fflate";
+import { unzipSync, zipSync } from "fflate";
 import { describe, expect, test } from "vitest";
 import writeXlsxFile from "write-excel-file/node";
 import type { Json } from "../../../src/values/json.js";
+import { docxOf, pdfOf } from "../../support/documents.js";
 import { chain, end, node } from "../../support/graph.js";
 import { newFiles, run } from "../../support/run-in-memory.js";
 
@@ -128,24 +129,16 @@ describe("reading other formats", () => {
   });
 
   test("DOCX gives its paragraphs", async () => {
-    const body = ["Één", "Two"].map((text) => `<w:p><w:r><w:t>${text}</w:t></w:r></w:p>`).join("");
-    const xml = `<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"><w:body>${body}</w:body></w:document>`;
-    expect(await parse("a.docx", zipSync({ "word/document.xml": strToU8(xml) }))).toEqual({ text: "Één\n\nTwo" });
+    const docx = docxOf([
+      ["Normal", "Één"],
+      ["Normal", "Two"],
+    ]);
+    expect(await parse("a.docx", docx)).toEqual({ text: "Één\n\nTwo" });
   });
 
   test("PDF gives its text, and a page without any is refused", async () => {
-    const pdf = (content: string) =>
-      [
-        "%PDF-1.4",
-        "1 0 obj <</Type /Catalog /Pages 2 0 R>> endobj",
-        "2 0 obj <</Type /Pages /Kids [3 0 R] /Count 1>> endobj",
-        "3 0 obj <</Type /Page /Parent 2 0 R /MediaBox [0 0 200 200] /Contents 4 0 R /Resources <</Font <</F 5 0 R>>>>>> endobj",
-        `4 0 obj <</Length ${content.length}>> stream\n${content}\nendstream endobj`,
-        "5 0 obj <</Type /Font /Subtype /Type1 /BaseFont /Helvetica>> endobj",
-        "trailer <</Root 1 0 R>>",
-      ].join("\n");
-    expect(await parse("a.pdf", pdf("BT /F 12 Tf 10 100 Td (Invoice 42) Tj ET"))).toEqual({ text: "Invoice 42" });
-    expect(await parse("a.pdf", pdf("BT ET"))).toMatch(/^parse\.invalid.*no text/);
+    expect(await parse("a.pdf", pdfOf("BT /F 12 Tf 10 100 Td (Invoice 42) Tj ET"))).toEqual({ text: "Invoice 42" });
+    expect(await parse("a.pdf", pdfOf("BT ET"))).toMatch(/^parse\.invalid.*no text/);
   });
 });
 
