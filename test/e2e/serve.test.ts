@@ -141,7 +141,7 @@ describe("once that server is killed in mid-call", () => {
     server = await server.restart();
     server.key = key;
     const loaded = (await server.ask(WORKFLOWS)).nodes.filter(({ name }) => name !== "Chain");
-    expect(firstWorkflows).toHaveLength(7);
+    expect(firstWorkflows).toHaveLength(8);
     expect(loaded).toEqual(
       firstWorkflows.map((each) => ({ ...each, published: { number: each.name === "Shout" ? 2 : 1 } })),
     );
