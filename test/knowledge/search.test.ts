@@ -50,6 +50,8 @@ describe("full-text search", () => {
     const names = ["vitamin C", "vitamin A", "vitamin d", "HR policy", "IT policy", "size L", "size m", "C++", "C#"];
     await base.fill(Object.fromEntries(names.map((name) => [name, `Here's a word on ${name}, and it isn't long.`])));
     for (const name of names) expect((await base.keys(`What's ${name}?`))[0]).toBe(name);
+    await base.fill({ fine: "O’Brien's fine is $1,500." });
+    for (const question of ["obrien", "1500"]) expect(await base.keys(question)).toEqual(["fine"]);
     for (const question of ["A zeppelin", "IS IT A ZEPPELIN", "it's"]) expect(await base.keys(question)).toEqual([]);
   });
 

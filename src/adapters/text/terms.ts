@@ -8,11 +8,11 @@ import { STOP_WORDS } from "./stop-words.js";
 
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Hangul}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}`;
 const LETTERS = String.raw`[[\p{L}\p{M}\p{N}]--[${UNSPACED}]]{1,64}`;
+const JOINER = String.raw`(?:[\-‐–_.\/'’]|(?<=\d),(?=\d{3}))`;
 
-/** A run of a script without spaces, or words that are joined as in "sku-1234". The bounds keep each step short. */
-const TOKEN = new RegExp(String.raw`([${UNSPACED}]{1,256})|${LETTERS}(?:[\-‐–_.\/]${LETTERS}){0,7}`, "gv");
+/** A run of a script without spaces, or words that are joined as in "sku-1234" and "1,000". The bounds keep each step short. */
+const TOKEN = new RegExp(String.raw`([${UNSPACED}]{1,256})|${LETTERS}(?:${JOINER}${LETTERS}){0,7}`, "gv");
 const PART = /\p{N}+|[\p{L}\p{M}]+/gu;
-const JOINERS = /[-‐–_./]/g;
 
 /** Soft hyphens, joiners and marks of stress, which a reader doesn't type. */
 const UNSEEN = /\p{Cf}|\u0301/gu;
@@ -53,7 +53,7 @@ function termsOfWord(word: string): string[] {
   if (terms === undefined) {
     const parts = word.match(PART) ?? [];
     terms = parts.filter(counts).map(stem);
-    if (parts.length > 1) terms.push(stem(word.replace(JOINERS, "")));
+    if (parts.length > 1) terms.push(stem(parts.join("")));
     known.set(word, terms);
   }
   return terms;
