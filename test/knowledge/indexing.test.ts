@@ -1,8 +1,9 @@
 import postgres from "postgres";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { PROBE, SAMPLES } from "../../src/runtime/knowledge/embedder.js";
 import { statementsOn } from "../../src/store/drivers/statements.js";
 import { createKnowledgeStore } from "../../src/store/knowledge/knowledge-store.js";
+import { Lookups } from "../../src/store/knowledge/lookups.js";
 import { newServerLocation, serverUrl } from "../support/database.js";
 import { gate } from "../support/database-tap.js";
 import { failure, useMockModel, wordVector } from "../support/mock-model.js";
@@ -79,6 +80,31 @@ describe("the queue", () => {
       expect(found.map(({ text }) => text).sort()).toEqual(paragraphs(66, `lamp${number}`).split("\n\n").sort());
     }
   });
+});
+
+it.skipIf(!serverUrl)("finds a document that is replaced in the middle of a search", async () => {
+  const base = await createBase(await open());
+  await base.fill({ a: "An old zebra lamp.", b: "A lamp.", c: "A lamp." });
+  const { passages } = Lookups.prototype;
+  vi.spyOn(Lookups.prototype, "passages").mockImplementationOnce(async function (...given) {
+    await base.fill({ a: "A new zebra lamp." });
+    return passages.apply(this, given);
+  });
+  expect(await base.keys("zebra lamp", { limit: 1 })).toEqual(["a"]);
+});
+
+it.skipIf(!serverUrl)("deletes a base that is being reindexed, without a deadlock", async () => {
+  const runtime = await open();
+  await (await createBase(runtime)).fill({ a: "A lamp." });
+  let deleting: Promise<boolean> | undefined;
+  await world.database.orm.transaction(async (reindexing) => {
+    await reindexing.execute("update stepgraph.knowledge_bases set generation = 1");
+    deleting = runtime.knowledge.bases.delete("default", "handbook");
+    const blocked = "select from pg_stat_activity where datname = current_database() and wait_event_type = 'Lock'";
+    await eventually(async () => expect(await world.query(blocked)).not.toEqual([]));
+    await reindexing.execute("update stepgraph.knowledge_documents set done = 0");
+  });
+  expect(await deleting).toBe(true);
 });
 
 describe("a base that a folder fills", () => {

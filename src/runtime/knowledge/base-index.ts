@@ -39,7 +39,6 @@ export class BaseIndexes {
   async read(lookups: Lookups, base: Base, { terms, withSketches, facetGroups }: IndexRequest): Promise<BaseIndex> {
     const key = `${base.id} ${base.space}`;
     const known = withSketches ? (this.cache.get(key) ?? new Map<string, Int32Array>()) : undefined;
-    // The ranges come first: all that they admit is then in the segments.
     const ranges = facetGroups && (await lookups.servedRanges(base, facetGroups));
     const segments = await lookups.segments(base, terms, known && [...known.keys()]);
 

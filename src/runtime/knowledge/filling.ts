@@ -33,7 +33,7 @@ export async function untilFilled(base: Base, isFilled: () => Promise<boolean>, 
   for (let waitMs = FIRST_WAIT_MS; !(await isFilled()); waitMs = Math.min(waitMs * 1.5, LONGEST_WAIT_MS)) {
     if (performance.now() > endsAt) {
       const message = `The knowledge base ${quote(base.name)} is still being loaded from its folder. Try again later.`;
-      throw new NodeError("knowledge.loading", message, { retryable: true });
+      throw new NodeError("timeout", message, { retryable: true });
     }
     await sleep(waitMs, undefined, { signal }).catch(() => signal.throwIfAborted());
   }

@@ -18,8 +18,6 @@ import { missingBase, tooMany } from "./refusals.js";
 
 /** Read beyond the limit, since the index also holds passages that are removed, or not yet served. */
 const SPARE_PASSAGES = 10;
-/** The last passes are needed only if documents are replaced within the milliseconds of each. */
-const MAX_PASSES = 5;
 
 /** Lends the store. A command keeps its database closed while it calls a model, whose provider may be stored there. */
 export type WithStore = <Result>(use: (store: KnowledgeStore) => Promise<Result>) => Promise<Result>;
@@ -119,13 +117,15 @@ export class Searcher {
         ? await embedQuery(models, bases, { query, ...support }, signal)
         : { meanings: new Map(), usage: [] };
     const search = { ...given, meanings, terms: hashesOfQuery(query), facetGroups: facetGroupsOf(given.filter) };
-    return this.withStore(async ({ lookups }) => {
-      for (let pass = 1; ; pass++) {
+    const isFiltered = search.facetGroups.length > 0;
+    const { passages } = await this.withStore((store) =>
+      store.lookUp(async (lookups) => {
         signal.throwIfAborted();
-        const found = await this.pass(lookups, bases, search, pass > 1 || search.facetGroups.length > 0);
-        if (!found.isShort || pass === MAX_PASSES) return { passages: found.passages, usage };
-      }
-    });
+        const found = await this.pass(lookups, bases, search, isFiltered);
+        return found.isShort && !isFiltered ? this.pass(lookups, bases, search, true) : found;
+      }),
+    );
+    return { passages, usage };
   }
 
   /** Unless it `isStrict`, it ranks all that the index holds, and trusts that enough of the best are served. */

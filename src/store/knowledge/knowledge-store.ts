@@ -13,8 +13,9 @@ export interface KnowledgeStore {
   filling: FillingStore;
   jobs: JobStore;
   segments: SegmentStore;
-  lookups: Lookups;
   pgvector: Pgvector;
+  /** All the reads see one moment. Or a document that is replaced between two of them would be found in neither form. */
+  lookUp<Result>(read: (lookups: Lookups) => Promise<Result>): Promise<Result>;
 }
 
 export function createKnowledgeStore(database: Database): KnowledgeStore {
@@ -24,7 +25,8 @@ export function createKnowledgeStore(database: Database): KnowledgeStore {
     filling: new FillingStore(database),
     jobs: new JobStore(database),
     segments: new SegmentStore(database),
-    lookups: new Lookups(database),
     pgvector: new Pgvector(database),
+    lookUp: (read) =>
+      database.orm.transaction((transaction) => read(new Lookups(transaction)), { isolationLevel: "repeatable read" }),
   };
 }

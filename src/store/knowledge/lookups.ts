@@ -1,5 +1,4 @@
 import type { SQL } from "drizzle-orm";
-import type { Database } from "../database.js";
 import { and, sql } from "../drizzle.js";
 import {
   knowledgeDocuments as documents,
@@ -9,7 +8,7 @@ import {
   knowledgeVectors,
 } from "../tables/knowledge.js";
 import type { Base } from "./bases.js";
-import { arrayOf, rowsOf } from "./rows.js";
+import { arrayOf, rowsOf, type Session } from "./rows.js";
 
 export interface SegmentReading {
   id: string;
@@ -41,13 +40,13 @@ function hasFacets(groups: string[][]): SQL {
  * statistics, which are stale just after a large import.
  */
 export class Lookups {
-  constructor(private readonly database: Database) {}
+  constructor(private readonly session: Session) {}
 
-  /** All of a base's segments as of one moment. With `knownIds`, also the sketches of the others in its space. */
+  /** All of a base's segments. With `knownIds`, also the sketches of the others in its space. */
   segments(base: Base, terms: number[], knownIds?: string[]): Promise<SegmentReading[]> {
     const isWanted = knownIds ? sql`space = ${base.space} and id <> all(${arrayOf(knownIds, "uuid")})` : sql`false`;
     return rowsOf(
-      this.database.orm,
+      this.session,
       sql`
         select id, size, space, case when ${isWanted} then sketches end as sketches, (
           select string_agg(bytes, '') from (
@@ -64,7 +63,7 @@ export class Lookups {
   /** The bounds of the ranges of passages that are served under that filter, ascending. */
   async servedRanges(base: Base, facetGroups: string[][]): Promise<number[]> {
     const [row] = await rowsOf<{ ranges: string | null }>(
-      this.database.orm,
+      this.session,
       sql`
         select range_agg(int4range(served_from, served_to))::text as ranges
         from ${documents} where base_id = ${base.id} and ${hasFacets(facetGroups)}`,
@@ -77,7 +76,7 @@ export class Lookups {
     const pgvector = sql.identifier(schema);
     const wanted = sql`(select ${arrayOf(vector, "real")}::${pgvector}.vector)`;
     const rows = await rowsOf<{ number: number; distance: number }>(
-      this.database.orm,
+      this.session,
       sql`
         select number, distance from unnest(${arrayOf(numbers, "int")}) as candidate, lateral (
           select number, ${pgvector}.cosine_distance(vector::int[]::${pgvector}.vector, ${wanted}) as distance
@@ -88,10 +87,10 @@ export class Lookups {
     return new Map(rows.map(({ number, distance }) => [number, 1 - distance || 0]));
   }
 
-  /** Those that are served at this moment. Whatever the index holds, nothing else is ever cited. */
+  /** Those that are served. Whatever the index holds, nothing else is ever cited. */
   passages(base: Base, numbers: number[], facetGroups: string[][]): Promise<StoredPassage[]> {
     return rowsOf(
-      this.database.orm,
+      this.session,
       sql`
         select number, number - served_from as index, start, heading, text, document_id as "documentId", key,
           served_name as name, served_metadata as metadata
