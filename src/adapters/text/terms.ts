@@ -10,8 +10,8 @@ const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Han
 const LETTERS = String.raw`[[\p{L}\p{M}\p{N}]--[${UNSPACED}]]{1,64}`;
 const JOINER = String.raw`(?:[\-‐–_.\/'’]|(?<=\d),(?=\d{3}))`;
 
-/** A run of a script without spaces, or words that are joined as in "sku-1234" and "1,000". The bounds keep each step short. */
-const TOKEN = new RegExp(String.raw`([${UNSPACED}]{1,256})|${LETTERS}(?:${JOINER}${LETTERS}){0,7}`, "gv");
+/** A run of a script without spaces, or words joined as in "sku-1234" and "1,000". Bounds keep each step short. */
+const TOKEN = new RegExp(`([${UNSPACED}]{1,256})|${LETTERS}(?:${JOINER}${LETTERS}){0,7}`, "gv");
 const PART = /\p{N}+|[\p{L}\p{M}]+/gu;
 
 /** Soft hyphens, joiners and marks of stress, which a reader doesn't type. */
