@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 
 const PROJECT = fileURLToPath(new URL("../../", import.meta.url));
 
-const COMMIT_FILE = "dist/store/journal/commit.js";
+const COMMIT_FILE = "dist/store/journal/commit-sql.js";
 
 /** The conditions under which a commit is taken, each with one that always holds. */
 const FENCE: [condition: RegExp, replacement: string][] = [
