@@ -10,14 +10,14 @@ import { describedEnum } from "./enums.js";
 import { ExecutionType } from "./execution.js";
 import { ITERATION, NodeRunType } from "./node-run.js";
 
-const AspectEnum = describedEnum<Aspect>("ComparedAspect", "A part of an execution or of a node run.", {
+const AspectEnum = describedEnum<Aspect>("ExecutionComparedAspect", "A part of an execution or of a node run.", {
   STATUS: "Its `status`.",
   INPUT: "Its `input`.",
   OUTPUT: "Its `output`.",
   ERROR: "Its `error`: the code, message, node and round.",
 });
 
-const ValueDifferenceType = builder.objectRef<ValueDifference>("ValueDifference").implement({
+const ValueDifferenceType = builder.objectRef<ValueDifference>("ExecutionValueDifference").implement({
   description: "The first place at which two values differ. The order of keys is no difference.",
   fields: (t) => ({
     aspect: t.expose("aspect", { description: "Which values.", type: AspectEnum }),

@@ -4,7 +4,7 @@ import { pageArgs } from "./connection.js";
 import { ExecutionConnectionType, ExecutionType, ModeEnum } from "./execution.js";
 import { WorkflowType } from "./workflow.js";
 
-const ConversationType = builder.objectRef<Conversation>("Conversation").implement({
+const ConversationType = builder.objectRef<Conversation>("WorkflowConversation").implement({
   description: "The runs of one workflow and mode that share a `conversationId`. They go one at a time, in order.",
   fields: (t) => ({
     conversationId: t.exposeString("id", {

@@ -14,7 +14,7 @@ import { ExecutionType } from "./execution.js";
 import { NodeRunType } from "./node-run.js";
 import { withoutNulls } from "./without-nulls.js";
 
-const OutcomeEnum = describedEnum<ForecastOutcome>("ForecastOutcome", "What a run would do with a node.", {
+const OutcomeEnum = describedEnum<ForecastOutcome>("NodeForecastOutcome", "What a run would do with a node.", {
   RUN: "It would run, unless a failure in another branch or round ends the run first.",
   RUN_IF_REACHED: "No earlier result serves, but whether the run gets there depends on the nodes in `waitsOn`.",
   MAY_RUN: "It runs if the nodes in `waitsOn` change what it reads, and is reused if they don't.",
@@ -24,7 +24,7 @@ const OutcomeEnum = describedEnum<ForecastOutcome>("ForecastOutcome", "What a ru
   OUTSIDE: "It is outside the part that runs.",
 });
 
-const ReasonEnum = describedEnum<ForecastReason>("ForecastReason", "Why a node would or may run.", {
+const ReasonEnum = describedEnum<ForecastReason>("NodeForecastReason", "Why a node would or may run.", {
   DESTINATION: "The destination always runs.",
   NOT_RUN_BEFORE: "There is no earlier run of it in that round.",
   CONFIG_CHANGED: "Its type, config or declared outputs were edited.",
@@ -36,7 +36,7 @@ const ReasonEnum = describedEnum<ForecastReason>("ForecastReason", "Why a node w
   NOT_EXAMINED: "The forecast reached its limit first.",
 });
 
-const CountType = builder.objectRef<NodeForecast["counts"][number]>("ForecastCount").implement({
+const CountType = builder.objectRef<NodeForecast["counts"][number]>("NodeForecastCount").implement({
   description: "How many of a node's rounds have one outcome.",
   fields: (t) => ({
     outcome: t.expose("outcome", { description: "The outcome.", type: OutcomeEnum }),
@@ -77,7 +77,7 @@ const NodeForecastType = builder.objectRef<NodeForecast>("NodeForecast").impleme
 
 const { nodeRuns, ms } = FORECAST_BUDGET;
 
-const ForecastType = builder.objectRef<Forecast>("Forecast").implement({
+const ForecastType = builder.objectRef<Forecast>("ExecutionForecast").implement({
   description: "What a run would do if it started now.",
   fields: (t) => ({
     version: t.exposeInt("version", { description: "The workflow version that would run." }),
@@ -120,7 +120,7 @@ builder.queryFields((t) => ({
   }),
 }));
 
-const EarlierResultType = builder.objectRef<EarlierResult>("EarlierResult").implement({
+const EarlierResultType = builder.objectRef<EarlierResult>("ExecutionEarlierResult").implement({
   description: "The last result of a node that an execution left out.",
   fields: (t) => ({
     nodeRun: t.expose("nodeRun", { description: "In a loop, the round that ended last.", type: NodeRunType }),

@@ -4,14 +4,14 @@ import { builder } from "./builder.js";
 import { connectionOf, pageArgs } from "./connection.js";
 import { describedEnum } from "./enums.js";
 
-const StatusType = describedEnum<DocumentStatus>("KnowledgeDocumentStatus", "How far a document is indexed.", {
+const StatusType = describedEnum<DocumentStatus>("WorkflowKnowledgeDocumentStatus", "How far a document is indexed.", {
   PENDING: "It waits for its turn. If it replaces a document, searches still find that.",
   INDEXING: "It is being indexed, or waits for another try.",
   READY: "Searches find it.",
   FAILED: "It could not be indexed; `error` says why. If it replaces a document, searches still find that.",
 });
 
-const ErrorType = builder.objectRef<IndexingError>("KnowledgeIndexingError").implement({
+const ErrorType = builder.objectRef<IndexingError>("WorkflowKnowledgeIndexingError").implement({
   description: "Why a document could not be indexed.",
   fields: (t) => ({
     code: t.exposeString("code", { description: "A stable code, such as `parse.invalid`." }),
@@ -19,7 +19,7 @@ const ErrorType = builder.objectRef<IndexingError>("KnowledgeIndexingError").imp
   }),
 });
 
-export const DocumentType = builder.objectRef<KnowledgeDocument>("KnowledgeDocument").implement({
+export const DocumentType = builder.objectRef<KnowledgeDocument>("WorkflowKnowledgeDocument").implement({
   description: "A document of a knowledge base, as it was last put.",
   fields: (t) => ({
     id: t.exposeID("id", { description: "It stays the same when the document is replaced." }),
@@ -49,7 +49,7 @@ export const DocumentType = builder.objectRef<KnowledgeDocument>("KnowledgeDocum
 
 const DocumentConnectionType = connectionOf(DocumentType);
 
-const EmbeddingType = builder.objectRef<Embedding>("KnowledgeEmbedding").implement({
+const EmbeddingType = builder.objectRef<Embedding>("WorkflowKnowledgeEmbedding").implement({
   description: "The model that embeds a base's passages and queries.",
   fields: (t) => ({
     provider: t.exposeString("provider", { description: "The provider's name." }),
@@ -58,7 +58,7 @@ const EmbeddingType = builder.objectRef<Embedding>("KnowledgeEmbedding").impleme
   }),
 });
 
-const CountsType = builder.objectRef<BaseCounts>("KnowledgeCounts").implement({
+const CountsType = builder.objectRef<BaseCounts>("WorkflowKnowledgeCounts").implement({
   description: "What a knowledge base holds.",
   fields: (t) => ({
     documents: t.exposeInt("documents", { description: "All its documents." }),
@@ -68,7 +68,7 @@ const CountsType = builder.objectRef<BaseCounts>("KnowledgeCounts").implement({
   }),
 });
 
-export const BaseType = builder.objectRef<Base>("KnowledgeBase").implement({
+export const BaseType = builder.objectRef<Base>("WorkflowKnowledgeBase").implement({
   description: "Documents, split into passages that can be searched.",
   fields: (t) => ({
     id: t.exposeID("id", { description: "It stays the same when the base is renamed." }),

@@ -6,7 +6,7 @@ import { builder } from "./builder.js";
 import { BaseType, DocumentType } from "./knowledge-base.js";
 import { withoutNulls } from "./without-nulls.js";
 
-const EmbeddingInput = builder.inputType("KnowledgeEmbeddingInput", {
+const EmbeddingInput = builder.inputType("WorkflowKnowledgeEmbeddingInput", {
   description: "An embedding model. It is called at once, and refused if it doesn't work.",
   fields: (t) => ({
     provider: t.string({ description: "The provider's name; the default provider if left out." }),
@@ -40,7 +40,7 @@ const UpdateInput = builder.inputType("UpdateKnowledgeBaseInput", {
   }),
 });
 
-const ReadingInput = builder.inputType("KnowledgeReadingInput", {
+const ReadingInput = builder.inputType("WorkflowKnowledgeReadingInput", {
   description: "How to read a file, as a `parse` node would.",
   fields: (t) => ({
     format: t.string({ description: `One of ${FORMATS.join(", ")}. By default the file's name or type shows it.` }),

@@ -5,7 +5,7 @@ import { connectionOf, pageArgs } from "./connection.js";
 import { BaseType } from "./knowledge-base.js";
 import { withoutNulls } from "./without-nulls.js";
 
-const SourceType = builder.objectRef<Passage["source"]>("KnowledgeSource").implement({
+const SourceType = builder.objectRef<Passage["source"]>("WorkflowKnowledgeSource").implement({
   description: "The document that a passage is of.",
   fields: (t) => ({
     base: t.exposeString("base", { description: "The name of its base." }),
@@ -16,7 +16,7 @@ const SourceType = builder.objectRef<Passage["source"]>("KnowledgeSource").imple
   }),
 });
 
-const PassageType = builder.objectRef<Passage>("KnowledgePassage").implement({
+const PassageType = builder.objectRef<Passage>("WorkflowKnowledgePassage").implement({
   description: "A passage that a search found.",
   fields: (t) => ({
     text: t.exposeString("text", { description: "As it stands in the document." }),

@@ -23,14 +23,14 @@ const ABOUT = {
   cacheWrite: "For input that is written to that cache; as `input` by default.",
 };
 
-const KindEnum = describedEnum<ProviderKind>("ModelProviderKind", "How a provider of models is called.", {
+const KindEnum = describedEnum<ProviderKind>("WorkflowModelProviderKind", "How a provider of models is called.", {
   OPENAI: "OpenAI, or any server with its chat-completions API.",
   ANTHROPIC: "Anthropic's Messages API.",
   GOOGLE: "Google's Gemini API.",
   ENVIRONMENT: "The server that OPENAI_BASE_URL and OPENAI_API_KEY name. It takes no URL, key or header.",
 });
 
-const HeaderType = builder.objectRef<ProviderHeader>("ModelProviderHeader").implement({
+const HeaderType = builder.objectRef<ProviderHeader>("WorkflowModelProviderHeader").implement({
   description: "A header that a provider gets.",
   fields: (t) => ({
     name: t.exposeString("name", { description: ABOUT.headerName }),
@@ -39,7 +39,7 @@ const HeaderType = builder.objectRef<ProviderHeader>("ModelProviderHeader").impl
   }),
 });
 
-const PriceType = builder.objectRef<Price>("ModelPrice").implement({
+const PriceType = builder.objectRef<Price>("WorkflowModelPrice").implement({
   description: ABOUT.price,
   fields: (t) => ({
     model: t.exposeString("model", { description: ABOUT.model }),
@@ -50,7 +50,7 @@ const PriceType = builder.objectRef<Price>("ModelPrice").implement({
   }),
 });
 
-const ProviderType = builder.objectRef<ModelProvider>("ModelProvider").implement({
+const ProviderType = builder.objectRef<ModelProvider>("WorkflowModelProvider").implement({
   description: "A server of models. No field ever returns its key.",
   fields: (t) => ({
     name: t.exposeString("name", { description: ABOUT.name }),
@@ -71,7 +71,7 @@ const ProviderType = builder.objectRef<ModelProvider>("ModelProvider").implement
   }),
 });
 
-const HeaderInput = builder.inputType("ModelProviderHeaderInput", {
+const HeaderInput = builder.inputType("WorkflowModelProviderHeaderInput", {
   description: "A header with either a value or a secret.",
   fields: (t) => ({
     name: t.string({ description: ABOUT.headerName, required: true }),
@@ -80,7 +80,7 @@ const HeaderInput = builder.inputType("ModelProviderHeaderInput", {
   }),
 });
 
-const PriceInput = builder.inputType("ModelPriceInput", {
+const PriceInput = builder.inputType("WorkflowModelPriceInput", {
   description: ABOUT.price,
   fields: (t) => ({
     model: t.string({ description: ABOUT.model, required: true }),

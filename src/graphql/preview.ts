@@ -17,7 +17,7 @@ const SyntaxEnum = describedEnum<PreviewSyntax>("ExpressionSyntax", "How a templ
   condition: "One expression, with or without braces, that gives true or false.",
 });
 
-const ShapeTypeEnum = describedEnum<ShapeType>("ValueShapeType", "What kind of value something is.", {
+const ShapeTypeEnum = describedEnum<ShapeType>("ExpressionValueShapeType", "What kind of value something is.", {
   null: "Null, which is also what a skipped node gives.",
   boolean: "True or false.",
   number: "A number.",
@@ -34,9 +34,9 @@ const KindEnum = describedEnum<NameKind>("ExpressionNameKind", "What a name stan
   key: "A key of an object, or an index of a list.",
 });
 
-const ShapeRef = builder.objectRef<Shape>("ValueShape");
+const ShapeRef = builder.objectRef<Shape>("ExpressionValueShape");
 
-const KeyType = builder.objectRef<{ name: string; shape: Shape }>("ValueShapeKey").implement({
+const KeyType = builder.objectRef<{ name: string; shape: Shape }>("ExpressionValueShapeKey").implement({
   description: "A key of an object.",
   fields: (t) => ({
     name: t.exposeString("name", { description: "The key." }),

@@ -36,19 +36,19 @@ builder.objectFields(WorkflowType, (t) => ({
   }),
 }));
 
-const TestMode = describedEnum<WebhookTestMode>("WebhookTestMode", "What a test URL's request starts.", {
+const TestMode = describedEnum<WebhookTestMode>("WorkflowWebhookTestMode", "What a test URL's request starts.", {
   MANUAL: "A MANUAL run, which answers as the webhook would.",
   DEBUG: "A debug session, paused before its first node. The sender gets 202.",
 });
 
-const TestStatus = describedEnum<WebhookTestStatus>("WebhookTestStatus", "Whether a test URL still listens.", {
+const TestStatus = describedEnum<WebhookTestStatus>("WorkflowWebhookTestStatus", "Whether a test URL still listens.", {
   OPEN: "It waits for a request.",
   CAUGHT: "It has taken its request.",
   CANCELLED: "It was cancelled first.",
   EXPIRED: "No request came in time.",
 });
 
-const TestType = builder.objectRef<WebhookTest>("WebhookTest").implement({
+const TestType = builder.objectRef<WebhookTest>("WorkflowWebhookTest").implement({
   description: "A URL that takes one request into a workflow's latest version. It is kept for a day after it expires.",
   fields: (t) => ({
     id: t.exposeID("id", { description: "Names the test." }),
