@@ -37,5 +37,7 @@ export function localModels(settings: Settings, files: Files): Models {
   }
 
   const http = createHttpClient({ allowHosts, limits });
-  return new Providers({ http, limits, defaultProvider, find, filesOf: () => files }).modelsOf(DEFAULT_TENANT);
+  return new Providers({ httpOf: () => http, limits, defaultProvider, find, filesOf: () => files }).modelsOf(
+    DEFAULT_TENANT,
+  );
 }

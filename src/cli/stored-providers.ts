@@ -19,7 +19,9 @@ export async function readStoredProviders(settings: Settings): Promise<StoredPro
     const names = configs.flatMap(secretsOf);
     if (names.length === 0) return configs.map((config) => ({ config, secrets: NO_SECRETS }));
     if (secretKey === undefined) throw missingSecretKey(settings);
-    const secrets = await new Secrets(new SecretStore(database), secretKey).readFor(DEFAULT_TENANT, { secrets: names });
+    const secrets = await new Secrets(new SecretStore(database), { ...settings, secretKey }).readFor(DEFAULT_TENANT, {
+      secrets: names,
+    });
     return configs.map((config) => ({ config, secrets }));
   });
 }

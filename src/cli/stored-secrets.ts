@@ -28,7 +28,7 @@ export async function readStoredSecrets(plan: Plan, settings: Settings): Promise
   if (secretKey === undefined) throw missingSecretKey(settings);
 
   return borrowDatabase(location, async (database) =>
-    new Secrets(new SecretStore(database), secretKey).readFor(DEFAULT_TENANT, plan),
+    new Secrets(new SecretStore(database), { ...settings, secretKey }).readFor(DEFAULT_TENANT, plan),
   ).catch((error: unknown) => {
     if (!isInUse(error)) throw error;
     throw new StepgraphError(

@@ -38,7 +38,8 @@ export function missingSecretKey(settings: Settings): StepgraphError {
 
 async function makeSecretKey(settings: Settings, database: Database): Promise<string> {
   // A new key would open none of them, and its file would pass for the real one.
-  if (await new SecretStore(database).findAny()) throw missingSecretKey(settings);
+  if (settings.spareSecretKey === undefined && (await new SecretStore(database).listSealedByOthers([], 1)).length > 0)
+    throw missingSecretKey(settings);
   return ensureKey(settings, "secretKey");
 }
 

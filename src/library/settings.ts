@@ -4,7 +4,8 @@ import { quote } from "../graph/diagnostic.js";
 import type { ClusterSettings } from "../runtime/cluster/cluster.js";
 import { fitsHeader, toBaseUrl } from "../runtime/models/provider-config.js";
 import type { DefaultProvider } from "../runtime/models/providers.js";
-import { MIN_SECRET_KEY_LENGTH } from "../runtime/services/secrets.js";
+import { MIN_SECRET_KEY_LENGTH } from "../runtime/services/keyring.js";
+import type { Grants } from "../runtime/tenants.js";
 import { DEFAULT_GRACE_MS, DEFAULT_MAX_EXECUTIONS, type Role } from "../runtime/work/defaults.js";
 import type { DatabaseLocation } from "../store/open-database.js";
 import { DEFAULT_LIMITS, type Limits } from "../values/limits.js";
@@ -25,10 +26,13 @@ const HIGHEST_LIMITS: Limits = {
   maxChildDepth: 100,
   maxPinBytes: 2 ** 28,
   maxDebugIdleMs: 366 * 24 * 60 * 60 * 1000,
+  maxOperationDepth: 100,
+  maxOperationCost: 1_000_000_000,
+  maxOperationAliases: 10_000,
 };
 
 /** What an operator can set: by variables and flags for the commands, by options for the library. */
-export interface GivenSettings {
+export interface GivenSettings extends Grants {
   /** The folder of the embedded database and of the keys that are not given. `.stepgraph` by default. */
   data?: string;
   /** A PostgreSQL URL. Without it, the embedded database is used. */
@@ -37,6 +41,8 @@ export interface GivenSettings {
   adminKey?: string;
   /** Encrypts secrets; 32 characters or more. Without it, one is made and kept in the data folder. */
   secretKey?: string;
+  /** Opens secrets too: the next key or the last one, during a rotation. */
+  spareSecretKey?: string;
   /** Private hosts that nodes may call: names or addresses with an optional port, or CIDR ranges. */
   allowHosts?: string[];
   /** The origins whose pages may call the API from a browser. */
@@ -60,11 +66,12 @@ export interface GivenSettings {
   limits?: Partial<Limits>;
 }
 
-export interface Settings {
+export interface Settings extends Grants {
   data: string;
   database: DatabaseLocation;
   adminKey: string | undefined;
   secretKey: string | undefined;
+  spareSecretKey?: string;
   allowHosts: string[];
   corsOrigins: string[];
   publicUrl: string | undefined;
@@ -178,13 +185,18 @@ export function checkSettings(given: GivenSettings, nameOf: (name: SettingName) 
   if (data === "") refuse(`${nameOf("data")} must name a folder.`);
   if (adminKey !== undefined) checkAdminKey(adminKey, nameOf("adminKey"));
   if (secretKey !== undefined) checkSecretKey(secretKey, nameOf("secretKey"));
+  const { spareSecretKey, grantHosts, grantModel } = given;
+  if (spareSecretKey !== undefined) checkSecretKey(spareSecretKey, nameOf("spareSecretKey"));
   parseAllowHosts(allowHosts);
   return {
     data,
     database: databaseUrl === undefined ? { folder: data } : { url: databaseUrl },
     adminKey,
     secretKey,
+    spareSecretKey,
     allowHosts,
+    grantHosts,
+    grantModel,
     corsOrigins: corsOrigins.map((entry) => toOrigin(entry, nameOf("corsOrigins"))),
     publicUrl: given.publicUrl === undefined ? undefined : toPublicUrl(given.publicUrl, nameOf("publicUrl")),
     defaultProvider: checkDefaultProvider(given.defaultProvider ?? {}, nameOf),

@@ -1,4 +1,3 @@
-import { createHttpClient } from "../adapters/http/guarded-client.js";
 import type { Files } from "../graph/files.js";
 import type { HttpClient } from "../graph/http-client.js";
 import type { NodeRegistry } from "../graph/node-registry.js";
@@ -13,16 +12,18 @@ import type { Log } from "./log.js";
 import { createModelService, type DefaultProvider, type ModelService } from "./models/model-service.js";
 import type { NodeServices, Outside } from "./run/surroundings.js";
 import { filesOf } from "./services/files.js";
+import { createHttpClients, type HttpClients } from "./services/http-clients.js";
+import type { SecretKeys } from "./services/keyring.js";
 import { RateLimiter } from "./services/rate-limiter.js";
 import { Secrets } from "./services/secrets.js";
 import { Versions } from "./services/versions.js";
 import { Workflows } from "./services/workflows.js";
+import type { Grants } from "./tenants.js";
 
-export interface FoundationOptions {
+export interface FoundationOptions extends SecretKeys, Grants {
   /** Stays the caller's to close, after the runtime. */
   database: Database;
   registry: NodeRegistry;
-  secretKey: string;
   allowHosts: string[];
   defaultProvider?: DefaultProvider;
   limits: Limits;
@@ -38,7 +39,8 @@ export interface Foundation {
   history: History;
   secrets: Secrets;
   pasts: Pasts;
-  http: HttpClient & { close(): Promise<void> };
+  clients: HttpClients;
+  httpOf(tenant: string): HttpClient;
   models: ModelService;
   knowledge: KnowledgeService;
   filesOf(tenant: string): Files;
@@ -48,15 +50,16 @@ export interface Foundation {
 
 /** `isShared` tells that other processes may use the database. */
 export async function createFoundation(options: FoundationOptions, isShared: boolean): Promise<Foundation> {
-  const { database, registry, allowHosts, defaultProvider, limits, log } = options;
+  const { database, registry, defaultProvider, grantModel, limits, log } = options;
   const store = createStore(database, isShared);
-  const secrets = new Secrets(store.secrets, options.secretKey);
-  const http = createHttpClient({ allowHosts, limits });
+  const secrets = new Secrets(store.secrets, options);
+  const clients = createHttpClients(options);
+  const { httpOf } = clients;
   await secrets.checkKey();
 
   const versions = new Versions(store.workflows, registry);
   const files = (tenant: string): Files => filesOf(store.files, tenant, limits);
-  const models = createModelService({ database, secrets, http, filesOf: files, limits, defaultProvider });
+  const models = createModelService({ database, secrets, httpOf, filesOf: files, limits, defaultProvider, grantModel });
   return {
     store,
     hub: new Hub(),
@@ -65,7 +68,8 @@ export async function createFoundation(options: FoundationOptions, isShared: boo
     history: new History(store.journal, store.values, versions),
     secrets,
     pasts: new Pasts(store, versions),
-    http,
+    clients,
+    httpOf,
     models,
     knowledge: createKnowledgeService({ database, models, filesOf: files, limits, log, isShared }),
     filesOf: files,
@@ -75,10 +79,10 @@ export async function createFoundation(options: FoundationOptions, isShared: boo
 }
 
 export function nodeServicesOf(foundation: Foundation, outside: Outside): NodeServices {
-  const { store, limits, http, models, knowledge } = foundation;
+  const { store, limits, httpOf, models, knowledge } = foundation;
   return {
     limits,
-    http,
+    httpOf,
     filesOf: foundation.filesOf,
     modelsOf: (tenant) => models.of(tenant),
     knowledgeOf: (tenant) => knowledge.of(tenant),

@@ -71,7 +71,7 @@ export interface Runtime extends Debugging {
 export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
   const { database, registry, limits, log, role = "all", cluster: settings } = options;
   const base = await createFoundation(options, settings !== undefined);
-  const { store, hub, versions, workflows, history, secrets, http, models, knowledge } = base;
+  const { store, hub, versions, workflows, history, secrets, clients, models, knowledge } = base;
   const states = new States(store, versions, log);
   const pins = new Pins(base);
   const briefings = new Briefings(store.executions, pins, base.pasts, limits);
@@ -83,7 +83,6 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     states,
     services: nodeServicesOf(base, outside),
     maxExecutions: role === "api" ? 0 : (options.maxExecutions ?? DEFAULT_MAX_EXECUTIONS),
-    secretKey: options.secretKey,
     cluster: settings && { settings, connections: await connect(settings) },
     variablesOf: (execution, plan) => conversations.variablesFor(execution, plan),
     followUp: (execution) => followUps.run(execution),
@@ -123,6 +122,8 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     filesOf: base.filesOf,
     async recover(): Promise<void> {
       await work.recover();
+      const count = await secrets.reseal();
+      if (count > 0) log.info({ count }, "Secrets that the spare key had sealed are now under the secret key.");
       if (role === "api") return;
       triggers.start();
       knowledge.start();
@@ -140,7 +141,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
       ]);
       await Promise.all([within(DATABASE_PATIENCE_MS, lastWrites), work.leave()]);
       hub.close();
-      await Promise.all([http.close(), models.close()]);
+      await Promise.all([clients.close(), models.close()]);
     },
   };
 }

@@ -5,6 +5,8 @@ import { secrets } from "./tables/secrets.js";
 
 export type SecretRow = typeof secrets.$inferSelect;
 
+export type SealedSecret = Omit<SecretRow, "updatedAt">;
+
 interface SecretRef {
   tenant: string;
   name: string;
@@ -21,7 +23,7 @@ export class SecretStore {
     this.selectSealed = batchedTexts(database, SELECT_SEALED);
   }
 
-  async find(ref: SecretRef): Promise<Omit<SecretRow, "updatedAt"> | undefined> {
+  async find(ref: SecretRef): Promise<SealedSecret | undefined> {
     const [sealed] = await this.selectSealed(ref);
     return sealed === undefined ? undefined : { ...ref, sealed };
   }
@@ -45,9 +47,21 @@ export class SecretStore {
     return this.database.orm.select().from(secrets).where(eq(secrets.tenant, tenant)).orderBy(secrets.name);
   }
 
-  /** Any tenant's, to try a key on. */
-  async findAny(): Promise<SecretRow | undefined> {
-    const [row] = await this.database.orm.select().from(secrets).limit(1);
-    return row;
+  /** Of all tenants: some whose key has none of these checks. */
+  listSealedByOthers(checks: string[], limit: number): Promise<SecretRow[]> {
+    const isOther = checks.map((check) => sql`not starts_with(${secrets.sealed}, ${check})`);
+    return this.database.orm
+      .select()
+      .from(secrets)
+      .where(and(...isOther))
+      .limit(limit);
+  }
+
+  /** Of all tenants. One that has been set since it was read keeps its new value. */
+  async reseal(rows: (SealedSecret & { anew: string })[]): Promise<void> {
+    await this.database.orm.execute(sql`
+      update ${secrets} as stored set sealed = given.anew
+      from json_to_recordset(${JSON.stringify(rows)}::text::json) as given(tenant text, name text, sealed text, anew text)
+      where (stored.tenant, stored.name, stored.sealed) = (given.tenant, given.name, given.sealed)`);
   }
 }

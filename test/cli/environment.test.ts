@@ -15,6 +15,8 @@ test("empty variables leave the defaults", () => {
     data: ".stepgraph",
     database: { folder: ".stepgraph" },
     allowHosts: [],
+    grantHosts: [],
+    grantModel: [],
     corsOrigins: [],
     role: "all",
     maxExecutions: 1000,

@@ -151,7 +151,7 @@ export async function startMockModel() {
       const http = createHttpClient({ allowHosts: ["127.0.0.1"], limits });
       const files = options.files ?? filesOf(memoryFiles(), "", limits);
       const providers = new Providers({
-        http,
+        httpOf: () => http,
         limits,
         defaultProvider,
         filesOf: () => files,

@@ -55,6 +55,9 @@ interface OpenOptions {
   nodeTypes?: NodeType[];
   limits?: Partial<Limits>;
   secretKey?: string;
+  spareSecretKey?: string;
+  grantHosts?: string[];
+  grantModel?: string[];
   defaultProvider?: DefaultProvider;
   role?: Role;
   maxExecutions?: number;
@@ -136,6 +139,9 @@ export function useRuntimes() {
         database: tap.database,
         registry: registryWith(nodeTypes),
         secretKey,
+        spareSecretKey: options.spareSecretKey,
+        grantHosts: options.grantHosts,
+        grantModel: options.grantModel,
         role,
         maxExecutions,
         defaultProvider: options.defaultProvider,

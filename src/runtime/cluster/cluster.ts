@@ -1,4 +1,3 @@
-import { createHmac } from "node:crypto";
 import { BullQueue } from "../../adapters/queue/bull-queue.js";
 import { postgresBackend, QUEUE_SCHEMA } from "../../adapters/queue/postgres-backend.js";
 import { redisBackend } from "../../adapters/queue/redis-backend.js";
@@ -14,6 +13,7 @@ import type { Forward } from "../commander.js";
 import { EVERYTHING, type Hub } from "../hub.js";
 import type { Log } from "../log.js";
 import type { Residents } from "../residents.js";
+import type { Secrets } from "../services/secrets.js";
 import { Bus } from "./bus.js";
 import { Mail } from "./mail.js";
 import { Membership } from "./membership.js";
@@ -37,7 +37,7 @@ export interface ClusterParts {
   residents: Residents;
   limits: Limits;
   isWorker: boolean;
-  secretKey: string;
+  secrets: Secrets;
   /** Called when there are other instances. */
   onPeers(): void;
   takeOver(hasDeaths: boolean): Promise<void>;
@@ -55,7 +55,7 @@ export class Cluster {
     { takeoverMs }: ClusterSettings,
     private readonly parts: ClusterParts,
   ) {
-    const { store, hub, secretKey } = parts;
+    const { store, hub, secrets } = parts;
     const { instance } = store;
     const { line } = connections;
     this.bus = new Bus(line, instance, hub, store.executions);
@@ -69,7 +69,7 @@ export class Cluster {
       ...parts,
       store: new InstanceStore(line, instance),
       instance,
-      keyCheck: createHmac("sha256", secretKey).update("stepgraph instances").digest("hex").slice(0, 8),
+      keyCheck: secrets.keyring.checks.join(),
       takeoverMs,
       onSilence: (isSilent) => parts.residents.committer.noteSilence(isSilent),
       onPeers: (peers) => {

@@ -3,6 +3,7 @@ import type { InstanceStore, Peer } from "../../store/instances.js";
 import { Bell } from "../bell.js";
 import { EVERYTHING, type Hub, INSTANCES } from "../hub.js";
 import { describeFault, type Log } from "../log.js";
+import { canShareSecrets } from "../services/keyring.js";
 
 /** In each `takeoverMs`. */
 const BEATS = 6;
@@ -17,6 +18,7 @@ export interface MembershipOptions {
   store: InstanceStore;
   instance: string;
   isWorker: boolean;
+  /** The checks of its secret keys, joined by commas. */
   keyCheck: string;
   takeoverMs: number;
   hub: Hub;
@@ -60,11 +62,16 @@ export class Membership {
   async join(): Promise<void> {
     const { store, keyCheck, takeoverMs, hub } = this.options;
     await this.beat();
-    if (this.peers.some((peer) => !peer.hasExpired && peer.keyCheck !== keyCheck)) {
+    if (
+      this.peers.some((peer) => !peer.hasExpired && !canShareSecrets(peer.keyCheck.split(","), keyCheck.split(",")))
+    ) {
       await store.deleteOwn();
       const message =
-        "Another instance on this database has a different secret key, so neither could read the other's secrets.";
-      throw new StepgraphError("CONFLICT", `${message} Give them all the same STEPGRAPH_SECRET_KEY.`);
+        "Another instance on this database has a different secret key, so one could not read the other's secrets.";
+      throw new StepgraphError(
+        "CONFLICT",
+        `${message} Give them all the same STEPGRAPH_SECRET_KEY, or each the other's as STEPGRAPH_SPARE_SECRET_KEY.`,
+      );
     }
     this.judgesFrom = performance.now() + takeoverMs / 3;
     hub.watch(INSTANCES, this.bell.ring);

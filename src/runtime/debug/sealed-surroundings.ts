@@ -26,7 +26,7 @@ export class SealedSurroundings implements Surroundings {
     const reject = async (): Promise<never> => refuse();
     this.services = {
       limits,
-      http: { request: reject, fetch: reject },
+      httpOf: () => ({ request: reject, fetch: reject }),
       modelsOf: () => ({ chat: reject, embed: reject }),
       knowledgeOf: () => ({ search: reject }),
       filesOf: () => ({ read: (file) => files.read(file), write: reject }),

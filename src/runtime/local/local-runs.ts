@@ -103,7 +103,7 @@ export class LocalRuns {
     const { limits, http, files, models, knowledge } = options;
     this.services = {
       limits,
-      http,
+      httpOf: () => http,
       filesOf: () => files,
       modelsOf: () => models,
       knowledgeOf: () => knowledge,

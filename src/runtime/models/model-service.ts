@@ -23,10 +23,11 @@ export type { DefaultProvider };
 export interface ModelServiceParts {
   database: Database;
   secrets: Secrets;
-  http: HttpClient;
+  httpOf(tenant: string): HttpClient;
   filesOf(tenant: string): Files;
   limits: Limits;
   defaultProvider?: DefaultProvider;
+  grantModel?: string[];
 }
 
 /** A provider as it is shown: with the names of its secrets, and no key. */

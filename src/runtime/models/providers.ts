@@ -10,7 +10,7 @@ import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { shorten } from "../../values/shorten.js";
 import { Masker } from "../run/masker.js";
-import { DEFAULT_TENANT } from "../tenants.js";
+import { DEFAULT_TENANT, isGranted } from "../tenants.js";
 import { DEFAULT_PROVIDER, fitsHeader, PROVIDER_NAME, type ProviderConfig, secretsOf } from "./provider-config.js";
 
 type Calls = typeof import("../../adapters/models/calls.js");
@@ -31,9 +31,11 @@ export interface StoredProvider {
 }
 
 export interface ProvidersParts {
-  http: HttpClient;
+  httpOf(tenant: string): HttpClient;
   limits: Limits;
   defaultProvider?: DefaultProvider;
+  /** The tenants beside `default` that may use it. */
+  grantModel?: string[];
   filesOf(tenant: string, signal: AbortSignal): Pick<Files, "read">;
   find(tenant: string, name: string, signal: AbortSignal): Promise<StoredProvider | undefined>;
 }
@@ -91,7 +93,7 @@ export class Providers {
   /** The base URL of the operator's server, if there is one and the tenant may use it. */
   environmentUrl(tenant: string): string | undefined {
     const { baseUrl, apiKey } = this.parts.defaultProvider ?? {};
-    if (tenant !== DEFAULT_TENANT || !(baseUrl || apiKey)) return undefined;
+    if (!isGranted(tenant, this.parts.grantModel) || !(baseUrl || apiKey)) return undefined;
     return baseUrl || DEFAULT_BASE_URLS.OPENAI;
   }
 
@@ -105,7 +107,7 @@ export class Providers {
     signal: AbortSignal,
     make: (calls: Calls, call: Call) => Promise<Result>,
   ): Promise<Result> {
-    const { http, limits, find, filesOf } = this.parts;
+    const { httpOf, limits, find, filesOf } = this.parts;
     const found = PROVIDER_NAME.test(name) ? await find(tenant, name, signal) : undefined;
     if (found === undefined && name !== DEFAULT_PROVIDER) {
       throw notConfigured(`There is no model provider ${quote(name)}. Store it with the setModelProvider mutation.`);
@@ -116,7 +118,7 @@ export class Providers {
     const calls = await this.calls;
     signal.throwIfAborted();
     try {
-      return await make(calls, { provider, http, limits, signal, files: filesOf(tenant, signal) });
+      return await make(calls, { provider, http: httpOf(tenant), limits, signal, files: filesOf(tenant, signal) });
     } catch (error) {
       if (signal.aborted || !(error instanceof NodeError)) throw error;
       const keys = secretsOf(stored.config).map((secret) => readSecret(stored, secret));
@@ -135,7 +137,7 @@ export class Providers {
       baseUrl: baseUrl ?? DEFAULT_BASE_URLS[kind],
       apiKey: apiKeySecret && readSecret(stored, apiKeySecret),
       headers: Object.fromEntries(values),
-      fetch: this.parts.http.fetch,
+      fetch: this.parts.httpOf(tenant).fetch,
     };
   }
 

@@ -30,7 +30,7 @@ export async function offlineSurroundings(
     masker: undefined,
     services: {
       limits,
-      http: { request: refuse, fetch: refuse },
+      httpOf: () => ({ request: refuse, fetch: refuse }),
       modelsOf: () => ({ chat: refuse, embed: refuse }),
       knowledgeOf: () => ({ search: refuse }),
       filesOf: () => files,

@@ -64,7 +64,7 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
   }
 
   get http(): HttpClient {
-    return this.surroundings.services.http;
+    return this.surroundings.services.httpOf(this.tenant);
   }
 
   get files(): Files {

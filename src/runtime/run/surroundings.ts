@@ -46,7 +46,7 @@ export interface Outside {
 /** What nodes get from the process that runs them. */
 export interface NodeServices {
   limits: Limits;
-  http: HttpClient;
+  httpOf(tenant: string): HttpClient;
   filesOf(tenant: string): Files;
   modelsOf(tenant: string): Models;
   knowledgeOf(tenant: string): Knowledge;

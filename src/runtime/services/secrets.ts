@@ -1,14 +1,10 @@
-import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
 import { NO_SECRETS, type SecretValues } from "../../engine/task-view.js";
 import { StepgraphError } from "../../errors/stepgraph-error.js";
 import type { Plan } from "../../graph/plan.js";
-import type { SecretRow, SecretStore } from "../../store/secrets.js";
+import type { SecretStore } from "../../store/secrets.js";
+import { Keyring, type SecretKeys, wrongKey } from "./keyring.js";
 
-const CIPHER = "aes-256-gcm";
-const NONCE_BYTES = 12;
-const TAG_BYTES = 16;
-
-export const MIN_SECRET_KEY_LENGTH = 32;
+const RESEALED_AT_ONCE = 500;
 const MAX_VALUE_LENGTH = 64 * 1024;
 const NAME = /^[A-Za-z_][A-Za-z0-9_]{0,99}$/;
 
@@ -17,24 +13,15 @@ export interface SecretInfo {
   updatedAt: Date;
 }
 
-/** Binds a ciphertext to its row, so that it can't be moved to another name or tenant. */
-function contextOf(tenant: string, name: string): Buffer {
-  return Buffer.from(`${name}/${tenant}`);
-}
-
 /** Keeps secrets encrypted, and gives their values to running nodes alone. */
 export class Secrets {
-  private readonly key: Buffer;
+  readonly keyring: Keyring;
 
   constructor(
     private readonly store: SecretStore,
-    secretKey: string,
+    keys: SecretKeys,
   ) {
-    if (secretKey.length < MIN_SECRET_KEY_LENGTH) {
-      const message = `The secret key (STEPGRAPH_SECRET_KEY) must have at least ${MIN_SECRET_KEY_LENGTH} characters.`;
-      throw new StepgraphError("BAD_USER_INPUT", message);
-    }
-    this.key = Buffer.from(hkdfSync("sha256", secretKey, "", "stepgraph secrets", 32));
+    this.keyring = new Keyring(keys);
   }
 
   async set(tenant: string, name: string, value: string): Promise<void> {
@@ -48,10 +35,7 @@ export class Secrets {
     if (value.length > MAX_VALUE_LENGTH) {
       throw new StepgraphError("LIMIT_EXCEEDED", `A secret's value has at most ${MAX_VALUE_LENGTH} characters.`);
     }
-    const nonce = randomBytes(NONCE_BYTES);
-    const cipher = createCipheriv(CIPHER, this.key, nonce).setAAD(contextOf(tenant, name));
-    const encrypted = Buffer.concat([cipher.update(value), cipher.final()]);
-    await this.store.put(tenant, name, Buffer.concat([nonce, cipher.getAuthTag(), encrypted]).toString("base64"));
+    await this.store.put(tenant, name, this.keyring.seal(tenant, name, value));
   }
 
   /** Whether there was one. */
@@ -70,26 +54,27 @@ export class Secrets {
 
   /** Refuses a wrong key at start-up, before it fails any run. */
   async checkKey(): Promise<void> {
-    const row = await this.store.findAny();
-    if (row) this.open(row);
+    if ((await this.store.listSealedByOthers(this.keyring.checks, 1)).length > 0) throw wrongKey();
+  }
+
+  /** Seals anew what the spare key had, and gives how many. Every live instance must be known to open the result. */
+  async reseal(): Promise<number> {
+    const { store, keyring } = this;
+    const [check, spare] = keyring.checks;
+    let count = 0;
+    for (let hasMore = spare !== undefined; hasMore; ) {
+      const rows = await store.listSealedByOthers([check], RESEALED_AT_ONCE);
+      await store.reseal(rows.map((row) => ({ ...row, anew: keyring.seal(row.tenant, row.name, keyring.open(row)) })));
+      count += rows.length;
+      hasMore = rows.length === RESEALED_AT_ONCE;
+    }
+    return count;
   }
 
   private async read(tenant: string, names: string[]): Promise<SecretValues> {
     const rows = await Promise.all(
       names.filter((name) => NAME.test(name)).map((name) => this.store.find({ tenant, name })),
     );
-    return new Map(rows.flatMap((row) => (row ? [[row.name, this.open(row)] as const] : [])));
-  }
-
-  private open({ tenant, name, sealed }: Omit<SecretRow, "updatedAt">): string {
-    const bytes = Buffer.from(sealed, "base64");
-    const decipher = createDecipheriv(CIPHER, this.key, bytes.subarray(0, NONCE_BYTES), { authTagLength: TAG_BYTES });
-    decipher.setAAD(contextOf(tenant, name)).setAuthTag(bytes.subarray(NONCE_BYTES, NONCE_BYTES + TAG_BYTES));
-    try {
-      return Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES + TAG_BYTES)), decipher.final()]).toString();
-    } catch {
-      const message = "The stored secrets were encrypted under another key. Set STEPGRAPH_SECRET_KEY to that key.";
-      throw new StepgraphError("UNAVAILABLE", message);
-    }
+    return new Map(rows.flatMap((row) => (row ? [[row.name, this.keyring.open(row)] as const] : [])));
   }
 }

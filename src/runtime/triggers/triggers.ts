@@ -31,7 +31,7 @@ export interface TriggerServices {
   events: Events;
   secrets: Secrets;
   questions: Questions;
-  http: HttpClient;
+  httpOf(tenant: string): HttpClient;
   /** Whether this is the one instance that listens to bots. */
   leads(): boolean;
 }

@@ -23,7 +23,6 @@ export interface WorkOptions extends Omit<ResidentsOptions, "capacity" | "onDue"
   limits: Limits;
   /** How many executions it runs at once; 0 for an instance that only serves the API. */
   maxExecutions: number;
-  secretKey: string;
   /** Undefined where no other process can use the database. */
   cluster: { settings: ClusterSettings; connections: Connections } | undefined;
   /** Does what follows an execution's queueing or its end. Never rejects. */

@@ -7,7 +7,7 @@ export const secrets = schema.table(
     updatedAt: instant("updated_at").notNull(),
     tenant: text("tenant").notNull(),
     name: text("name").notNull(),
-    /** Nonce, tag and ciphertext, in base64. */
+    /** The check of its key and a colon; then nonce, tag and ciphertext, in base64. */
     sealed: text("sealed").notNull(),
   },
   (table) => [primaryKey({ name: "secrets_pkey", columns: [table.tenant, table.name] })],

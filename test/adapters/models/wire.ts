@@ -126,7 +126,12 @@ export function useWire() {
     const secrets = new Map(Object.entries({ KEY: `${KEY}\n`, GATE: "Bearer gate-key-42" }));
     const files = newFiles();
     const find = async () => ({ config, secrets });
-    const models = new Providers({ http: { ...guarded, fetch }, limits, find, filesOf: () => files }).modelsOf("t");
+    const models = new Providers({
+      httpOf: () => ({ ...guarded, fetch }),
+      limits,
+      find,
+      filesOf: () => files,
+    }).modelsOf("t");
     const last = () => mock.calls(paths.at(-1) as string).at(-1) as ReturnType<MockService["calls"]>[number];
     const pieces: string[] = [];
     const chat = (request: Partial<ChatRequest> = {}, signal = new AbortController().signal) =>

@@ -16,12 +16,14 @@ import { type Chat, chatOf, choicesOf, isChatConversation, messagesTo, promptOf,
 
 /** The client for a version's bot, with the token as it is stored now. Undefined if the version has none. */
 export async function apiOf(
-  { secrets, http }: TriggerServices,
+  { secrets, httpOf }: TriggerServices,
   tenant: string,
   plan: Plan,
 ): Promise<BotApi | undefined> {
   const [trigger] = triggersOf(plan, "telegram");
-  return trigger && new BotApi(http, trigger.apiUrl, (await fillSecret(secrets, tenant, trigger.token)).trim());
+  return (
+    trigger && new BotApi(httpOf(tenant), trigger.apiUrl, (await fillSecret(secrets, tenant, trigger.token)).trim())
+  );
 }
 
 /** One thing to say. Its name marks it as said. */
