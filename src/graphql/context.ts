@@ -1,9 +1,7 @@
+import type { Caller } from "../runtime/access/caller.js";
 import type { Runtime } from "../runtime/runtime.js";
 
-/** Whom a key stands for. */
-export interface Caller {
-  tenant: string;
-}
+export type { Caller };
 
 /** What the resolvers of one operation share. It caches nothing: a subscription keeps it for as long as it lasts. */
 export interface Context {

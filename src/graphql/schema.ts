@@ -1,4 +1,5 @@
 import { type GraphQLSchema, lexicographicSortSchema, printSchema } from "graphql";
+import { applyAccessRules } from "./access.js";
 import { builder } from "./builder.js";
 import "./comparison.js";
 import "./conversation.js";
@@ -28,7 +29,7 @@ builder.mutationType({ description: "Saves, runs and steps workflows. Nothing is
 builder.subscriptionType({ description: "Follows executions, over server-sent events or a graphql-ws socket." });
 
 /** Its resolvers expect a `Context`. Sorting would build every type a second time, so it is left to printing. */
-export const schema: GraphQLSchema = builder.toSchema({ sortSchema: false });
+export const schema: GraphQLSchema = applyAccessRules(builder.toSchema({ sortSchema: false }));
 
 /** The text of schema.graphql. */
 export function printedSchema(): string {
