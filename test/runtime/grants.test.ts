@@ -37,7 +37,7 @@ test.each([
 ])(
   "with the default model granted to %j, acme's call gives %s, and it reaches no private host",
   async (grantModel, code) => {
-    const runtime = await world.open({ defaultProvider: model.defaultProvider, grantModel });
+    const runtime = await world.open({ defaultProvider: model.defaultProvider, grantModel, grantHosts: [] });
     model.onChat(() => "Hello.");
     expect(await codeOf(runtime, "acme", node("llm", { model: "m", prompt: "?" }))).toBe(code);
     expect(await codeOf(runtime, "acme", node("http", { url: model.defaultProvider.baseUrl }))).toBe("http.blocked");

@@ -4,7 +4,7 @@ import { type TestRuntime, useRuntimes } from "../support/runtime.js";
 const world = useRuntimes();
 const [OLD, NEW] = ["o".repeat(32), "n".repeat(32)];
 
-const valueOf = async ({ secrets }: TestRuntime, tenant: string, name: string) =>
+const secretOf = async ({ secrets }: TestRuntime, tenant: string, name: string) =>
   (await secrets.readFor(tenant, { secrets: [name] })).get(name);
 
 test("a start with the old key as the spare one moves every tenant's secrets to the new key", async () => {
@@ -16,7 +16,7 @@ test("a start with the old key as the spare one moves every tenant's secrets to 
 
   await (await world.open({ secretKey: NEW, spareSecretKey: OLD })).recover();
   const after = await world.open({ secretKey: NEW });
-  expect([await valueOf(after, "t0", "S0"), await valueOf(after, "t2", "S509")]).toEqual(["v0", "v509"]);
+  expect([await secretOf(after, "t0", "S0"), await secretOf(after, "t2", "S509")]).toEqual(["v0", "v509"]);
   expect(await after.secrets.list("t0")).toEqual(listed);
   await expect(world.open({ secretKey: OLD })).rejects.toThrow(/another key/);
 });
@@ -25,7 +25,7 @@ test("instances at the first two steps read each other's secrets, and the last s
   const first = await world.open({ secretKey: OLD, spareSecretKey: NEW });
   const second = await world.open({ secretKey: NEW, spareSecretKey: OLD });
   await Promise.all([second.secrets.set("default", "A", "a"), first.secrets.set("default", "B", "b")]);
-  expect([await valueOf(first, "default", "A"), await valueOf(second, "default", "B")]).toEqual(["a", "b"]);
+  expect([await secretOf(first, "default", "A"), await secretOf(second, "default", "B")]).toEqual(["a", "b"]);
   await expect(world.open({ secretKey: NEW })).rejects.toThrow(/STEPGRAPH_SPARE_SECRET_KEY/);
 });
 
@@ -35,9 +35,9 @@ test.runIf(process.env.TEST_DATABASE_URL)("an instance joins only those with whi
   const original = await join(OLD);
   await original.secrets.set("default", "A", "a");
   await expect(join(NEW, OLD)).rejects.toThrow(/different secret key/);
-  expect(await valueOf(original, "default", "A")).toBe("a");
+  expect(await secretOf(original, "default", "A")).toBe("a");
 
   await join(OLD, NEW);
   await original.close(0);
-  expect(await valueOf(await join(NEW, OLD), "default", "A")).toBe("a");
+  expect(await secretOf(await join(NEW, OLD), "default", "A")).toBe("a");
 });

@@ -51,7 +51,7 @@ test("another tenant's ids are answered like ids that do not exist", async () =>
 });
 
 test("a run reads the secrets of its own tenant alone", async () => {
-  const runtime = await world.open({ grantHosts: ["*"] });
+  const runtime = await world.open();
   await runtime.secrets.set("a", "KEY", "of-a");
   await runtime.secrets.set("b", "KEY", "of-b");
   const document = chain({ call: post(world.mock.url("/a?k={{ $secrets.KEY }}")) });

@@ -140,7 +140,7 @@ export function useRuntimes() {
         registry: registryWith(nodeTypes),
         secretKey,
         spareSecretKey: options.spareSecretKey,
-        grantHosts: options.grantHosts,
+        grantHosts: options.grantHosts ?? ["*"],
         grantModel: options.grantModel,
         role,
         maxExecutions,
