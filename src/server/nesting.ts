@@ -1,4 +1,12 @@
-import { type DocumentNode, Kind, Lexer, type SelectionSetNode, Source, TokenKind } from "graphql";
+import {
+  type DocumentNode,
+  type FragmentDefinitionNode,
+  Kind,
+  Lexer,
+  type SelectionSetNode,
+  Source,
+  TokenKind,
+} from "graphql";
 
 // graphql parses, validates and executes by recursion, so depth is checked before each could run out of stack.
 
@@ -9,19 +17,27 @@ const DEPTH_CHANGES: Partial<Record<TokenKind, number>> = {
   [TokenKind.BRACKET_R]: -1,
 };
 
-/** Whether the braces and brackets of an operation's text nest deeper than `limit`. */
-export function bracketsExceed(text: string, limit: number): boolean {
+/** The limit that an operation's text passes first, if any: how deep its braces and brackets nest, or its tokens. */
+export function excessOfText(text: string, limits: { depth: number; tokens: number }): "depth" | "tokens" | undefined {
   const lexer = new Lexer(new Source(text));
   let depth = 0;
-  while (depth <= limit && lexer.advance().kind !== TokenKind.EOF) depth += DEPTH_CHANGES[lexer.token.kind] ?? 0;
-  return depth > limit;
+  for (let tokens = 1; lexer.advance().kind !== TokenKind.EOF; tokens++) {
+    depth += DEPTH_CHANGES[lexer.token.kind] ?? 0;
+    if (depth > limits.depth) return "depth";
+    if (tokens > limits.tokens) return "tokens";
+  }
+  return undefined;
+}
+
+export function fragmentsOf({ definitions }: DocumentNode): Record<string, FragmentDefinitionNode> {
+  const fragments: Record<string, FragmentDefinitionNode> = Object.create(null);
+  for (const each of definitions) if (each.kind === Kind.FRAGMENT_DEFINITION) fragments[each.name.value] = each;
+  return fragments;
 }
 
 /** Whether fields and fragments nest deeper than `limit`, once each spread is replaced by its fragment. */
-export function selectionsExceed({ definitions }: DocumentNode, limit: number): boolean {
-  const fragments = new Map(
-    definitions.flatMap((each) => (each.kind === Kind.FRAGMENT_DEFINITION ? [[each.name.value, each] as const] : [])),
-  );
+export function selectionsExceed(document: DocumentNode, limit: number): boolean {
+  const fragments = fragmentsOf(document);
   const heights = new Map<SelectionSetNode, number>();
 
   function heightOf(set: SelectionSetNode | undefined, depth: number): number {
@@ -33,12 +49,12 @@ export function selectionsExceed({ definitions }: DocumentNode, limit: number): 
     heights.set(set, 0);
     let below = 0;
     for (const selection of set.selections) {
-      const inner = selection.kind === Kind.FRAGMENT_SPREAD ? fragments.get(selection.name.value) : selection;
+      const inner = selection.kind === Kind.FRAGMENT_SPREAD ? fragments[selection.name.value] : selection;
       below = Math.max(below, heightOf(inner?.selectionSet, depth + 1));
     }
     heights.set(set, below + 1);
     return below + 1;
   }
 
-  return definitions.some((each) => "selectionSet" in each && heightOf(each.selectionSet, 1) > limit);
+  return document.definitions.some((each) => "selectionSet" in each && heightOf(each.selectionSet, 1) > limit);
 }

@@ -46,8 +46,10 @@ export class Operations {
       const checked = this.documents.check(query);
       if (checked.errors) return checked.errors.map(this.presentError);
       const { document } = checked;
-      const kind = getOperationAST(document, operationName)?.operation;
-      if (kind === undefined) throw noSuchOperation(operationName);
+      const definition = getOperationAST(document, operationName);
+      if (!definition) throw noSuchOperation(operationName);
+      this.documents.admit(document, definition, variables);
+      const kind = definition.operation;
       const contextValue = { runtime: this.runtime, caller, signal };
       return { kind, schema, document, operationName, variableValues: variables, contextValue, options: OPTIONS };
     } catch (error) {

@@ -15,6 +15,12 @@ export interface Limits {
   maxPinBytes: number;
   /** How long a debug session lasts after its last command. */
   maxDebugIdleMs: number;
+  /** How deeply the fields of a GraphQL operation may nest. */
+  maxOperationDepth: number;
+  /** The cost of a GraphQL operation, which is about the number of fields in its answer. */
+  maxOperationCost: number;
+  /** The aliases in a GraphQL operation. */
+  maxOperationAliases: number;
 }
 
 const MIB = 1024 * 1024;
@@ -28,6 +34,9 @@ export const DEFAULT_LIMITS: Limits = {
   maxChildDepth: 16,
   maxPinBytes: MIB,
   maxDebugIdleMs: 24 * 60 * 60 * 1000,
+  maxOperationDepth: 25,
+  maxOperationCost: 1_000_000,
+  maxOperationAliases: 200,
 };
 
 /** The variable that sets each limit. A refusal names it. */
@@ -40,6 +49,9 @@ export const LIMIT_VARIABLES: Record<keyof Limits, string> = {
   maxChildDepth: "STEPGRAPH_MAX_CHILD_DEPTH",
   maxPinBytes: "STEPGRAPH_MAX_PIN_BYTES",
   maxDebugIdleMs: "STEPGRAPH_MAX_DEBUG_IDLE_MS",
+  maxOperationDepth: "STEPGRAPH_MAX_OPERATION_DEPTH",
+  maxOperationCost: "STEPGRAPH_MAX_OPERATION_COST",
+  maxOperationAliases: "STEPGRAPH_MAX_OPERATION_ALIASES",
 };
 
 /** For the end of a refusal: "the limit of 200 (STEPGRAPH_MAX_DEPTH)". */

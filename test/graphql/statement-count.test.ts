@@ -32,7 +32,7 @@ async function fill(name: string, size: number) {
 
 async function count(api: ApiServer, search: string, size: number) {
   const read = async (selection: string) =>
-    (await api.ask(`{ workflows(search: "${search}") { nodes { ${selection} } } }`)).nodes;
+    (await api.ask(`{ workflows(search: "${search}", first: 10) { nodes { ${selection} } } }`)).nodes;
   world.statements.length = 0;
   expect((await read(EXECUTIONS)).flatMap(({ executions }) => executions.nodes)).toHaveLength(size * size * 2);
   expect((await read(VERSIONS)).flatMap(({ versions }) => versions.nodes)).toHaveLength(size * 2);

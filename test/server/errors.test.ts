@@ -74,7 +74,7 @@ const MISTAKES: [string, object | string, string | RegExp][] = [
   ],
 ];
 
-const fragments = Array.from({ length: 20_000 }, (_, at) => `fragment F${at} on Query { ...F${at + 1} }`).join(" ");
+const fragments = Array.from({ length: 5000 }, (_, at) => `fragment F${at} on Query { ...F${at + 1} }`).join(" ");
 const EXCESSES: [string, string, string][] = [
   ["deep fields", `${"{ a ".repeat(101)}${"}".repeat(101)}`, "deeper than the limit of 100"],
   ["absurdly deep fields", "{ a ".repeat(100_000), "deeper than the limit"],
