@@ -3,12 +3,17 @@ import type { Json, JsonObject } from "./json.js";
 const LARGEST_EXACT = 2 ** 53;
 const LARGEST_EXACT_DIGITS = String(LARGEST_EXACT);
 const BACKSLASH = 0x5c;
+/** Twice the highest limit on nesting that can be set. */
+const HOPELESS_DEPTH = 2000;
+/** A shorter text is cheap to parse, however it nests. */
+const LONG_TEXT = 1024 * 1024;
 
 /**
  * `JSON.parse`, except that an integer beyond 2^53 is kept as its digits in a string, and a number too large for a
- * double is refused. Throws a `SyntaxError`.
+ * double is refused. Throws a `SyntaxError`. The caller checks the depth: far past any limit, parts may be left empty.
  */
-export function parseJson(text: string): Json {
+export function parseJson(given: string): Json {
+  const text = given.length > LONG_TEXT ? blankHopelessDepths(given) : given;
   const value: Json = JSON.parse(text);
   // Looking at the parsed numbers is cheaper than scanning the text, and digits inside strings raise no false alarm.
   return holdsLargeNumber(value) ? JSON.parse(quoteLargeIntegers(text)) : value;
@@ -30,6 +35,29 @@ export function isLargeInteger(text: string): boolean {
   return digits.length === LARGEST_EXACT_DIGITS.length
     ? digits > LARGEST_EXACT_DIGITS
     : digits.length > LARGEST_EXACT_DIGITS.length;
+}
+
+/**
+ * Megabytes of brackets would fill the heap before their depth could be refused. What is left is still too deep for
+ * every limit, and the blanks keep the positions of syntax errors.
+ */
+function blankHopelessDepths(text: string): string {
+  let kept = "";
+  let copied = 0;
+  let depth = 0;
+  for (let at = 0; at < text.length; at++) {
+    const character = text[at];
+    if (character === '"') {
+      at = (endOfString(text, at) || text.length) - 1;
+    } else if ((character === "[" || character === "{") && ++depth === HOPELESS_DEPTH) {
+      kept += text.slice(copied, at + 1);
+      copied = at + 1;
+    } else if ((character === "]" || character === "}") && depth-- === HOPELESS_DEPTH) {
+      kept += " ".repeat(at - copied);
+      copied = at;
+    }
+  }
+  return depth < HOPELESS_DEPTH ? kept + text.slice(copied) : kept;
 }
 
 function holdsLargeNumber(root: Json): boolean {
@@ -71,7 +99,7 @@ function quoteLargeIntegers(text: string): string {
   return quoted + text.slice(copied);
 }
 
-/** A regular expression for a whole string would overflow its stack on one with millions of escapes. */
+/** 0 if it has no end. A regular expression for a whole string would overflow its stack on one with millions of escapes. */
 function endOfString(text: string, opening: number): number {
   let quote = opening;
   let backslashes: number;

@@ -61,3 +61,18 @@ test("any value beside any integer is read exactly", () => {
     { seed: 53, numRuns: 1000 },
   );
 });
+
+test("a long text that nests past every limit stays too deep, but is not built in full", () => {
+  const brackets = `${"[".repeat(600_000)}"]"${"]".repeat(600_000)}`;
+  const { deep, quoted } = parseJson(`{"deep":${brackets},"quoted":${JSON.stringify(brackets)}}`) as Record<
+    string,
+    unknown
+  >;
+  let depth = 0;
+  for (let part = deep; Array.isArray(part); part = part[0]) depth++;
+  expect(depth).toBe(1999);
+  expect(quoted).toBe(brackets);
+  for (const broken of [brackets.slice(0, -1), "[".repeat(1_200_000), `"${"[".repeat(1_200_000)}`]) {
+    expect(() => parseJson(broken)).toThrow(SyntaxError);
+  }
+});
