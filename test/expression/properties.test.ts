@@ -2,7 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { NodeError } from "../../src/errors/node-error.js";
 import { CONSTANTS, FUNCTIONS, METHOD_NAMES } from "../../src/expression/library/library.js";
-import { parseCondition, parseTemplate, parseUrlTemplate } from "../../src/expression/template.js";
+import { parseCondition, parseKeyTemplate, parseTemplate, parseUrlTemplate } from "../../src/expression/template.js";
+import { seeded } from "../support/fuzz.js";
 import { deepFreeze, evaluate, javaScriptResult, scopeOf } from "./evaluation.js";
 import { randomExpression, randomValues } from "./random-expressions.js";
 
@@ -40,7 +41,7 @@ test("a random expression over random JSON gives JavaScript's result, or a state
       expect(isJson(value)).toBe(true);
       expect(JSON.stringify(value)).toBe(javaScriptResult(expression, values));
     }),
-    { seed: 1, numRuns },
+    seeded(1, numRuns),
   );
   expect(results / numRuns).toBeGreaterThan(0.85);
 });
@@ -62,7 +63,7 @@ function checkAnyText(texts, parsers, numRuns) {
       expect(isJson(value)).toBe(true);
       expect(JSON.stringify(value)).not.toMatch(/native code|\[object /);
     }),
-    { seed: 2, numRuns },
+    seeded(2, numRuns),
   );
   expect(snapshot()).toEqual(before);
   return results;
@@ -83,7 +84,9 @@ test("any text gives JSON or a stated refusal", () => {
     soup,
     fc.oneof(soup, damaged).map((text) => `{{ ${text} }}`),
   );
-  expect(checkAnyText(texts, [parseTemplate, parseCondition, parseUrlTemplate], 10_000)).toBeGreaterThan(1000);
+  expect(
+    checkAnyText(texts, [parseTemplate, parseCondition, parseUrlTemplate, parseKeyTemplate], 10_000),
+  ).toBeGreaterThan(1000);
 });
 
 test("any method or function with any arguments gives JSON or a stated refusal", () => {
