@@ -11,6 +11,8 @@ export interface Types {
     JSON: { Input: NonNullable<Json>; Output: Json };
     /** A number is milliseconds since 1970. */
     DateTime: { Input: never; Output: Date | number };
+    /** A gateway's representation of an entity, which is checked where it is resolved. */
+    _Any: { Input: unknown; Output: unknown };
   };
 }
 

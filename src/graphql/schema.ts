@@ -1,6 +1,7 @@
-import { type GraphQLSchema, lexicographicSortSchema, printSchema } from "graphql";
+import { type GraphQLSchema, printSchema } from "graphql";
 import { applyAccessRules } from "./access.js";
 import { builder } from "./builder.js";
+import "./api-key.js";
 import "./comparison.js";
 import "./conversation.js";
 import "./debug-mutations.js";
@@ -10,6 +11,8 @@ import "./diagnostic.js";
 import "./execution.js";
 import "./execution-links.js";
 import "./execution-mutations.js";
+import { subgraphTextOf } from "./federation.js";
+import { clientSchemaOf } from "./federation-sdl.js";
 import "./forecast.js";
 import "./knowledge.js";
 import "./model-provider.js";
@@ -33,5 +36,10 @@ export const schema: GraphQLSchema = applyAccessRules(builder.toSchema({ sortSch
 
 /** The text of schema.graphql. */
 export function printedSchema(): string {
-  return `${printSchema(lexicographicSortSchema(schema))}\n`;
+  return `${printSchema(clientSchemaOf(schema))}\n`;
+}
+
+/** The text of subgraph.graphql. */
+export function printedSubgraph(): string {
+  return subgraphTextOf(schema);
 }
