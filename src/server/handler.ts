@@ -2,17 +2,21 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Duplex } from "node:stream";
 import type { GraphQLSchema } from "graphql";
 import { schema } from "../graphql/schema.js";
+import type { AccessSettings } from "../runtime/access/access-settings.js";
 import type { Log } from "../runtime/log.js";
 import type { Runtime } from "../runtime/runtime.js";
 import { Activity } from "./activity.js";
 import { createAuthenticate } from "./authenticate.js";
+import { Callers } from "./callers.js";
 import { createPresentError } from "./errors.js";
+import { createHosting, type Hosting } from "./hosting.js";
 import { createHttpServer } from "./http.js";
+import { type Mount, mountAt } from "./mount.js";
 import { Operations } from "./operations.js";
 import { GRAPHQL_PATH, pathOf, type Service } from "./service.js";
 import type { Sockets } from "./sockets.js";
 
-export interface HandlerOptions {
+export interface HandlerOptions extends AccessSettings {
   runtime: Runtime;
   adminKey: string;
   /** The origins whose pages may call the API, such as `https://app.example.com`. */
@@ -21,7 +25,7 @@ export interface HandlerOptions {
 }
 
 /** Serves `/graphql` (HTTP, server-sent events, graphql-ws and GraphiQL), `/mcp`, webhooks, `/files` and health. */
-export interface Handler {
+export interface Handler extends Hosting {
   schema: GraphQLSchema;
   /** For a node:http server's `request` event. */
   handleRequest(request: IncomingMessage, response: ServerResponse): void;
@@ -29,6 +33,8 @@ export interface Handler {
   handleUpgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void;
   /** For a server built on the Fetch API. It serves all but sockets. */
   fetch(request: Request): Promise<Response>;
+  /** The same three, for what lies under one path of a server that serves other things too. */
+  mount(path: string): Mount;
   /** Call it after the runtime has closed. It lets the last answers out, and ends sockets and event streams. */
   close(): Promise<void>;
 }
@@ -48,13 +54,14 @@ function refuseUpgrade(socket: Duplex, status: string): void {
   socket.end(`HTTP/1.1 ${status}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n`, () => socket.destroy());
 }
 
-export function createHandler({ runtime, adminKey, corsOrigins, log }: HandlerOptions): Handler {
+export function createHandler({ runtime, adminKey, corsOrigins, jwt, keyLimits, log }: HandlerOptions): Handler {
   const presentError = createPresentError(log);
   const activity = new Activity();
   const operations = new Operations(runtime, presentError);
   const service: Service = {
     runtime,
-    authenticate: createAuthenticate(adminKey),
+    authenticate: createAuthenticate({ adminKey, keys: runtime.keys.known, jwt, log }),
+    callers: new Callers(runtime.keys.known, keyLimits),
     operations,
     presentError,
     activity,
@@ -64,8 +71,10 @@ export function createHandler({ runtime, adminKey, corsOrigins, log }: HandlerOp
   let sockets: Promise<Sockets> | undefined;
   let closing: Promise<void> | undefined;
 
-  return {
+  const handler: Handler = {
     schema,
+    ...createHosting(service),
+    mount: (path) => mountAt(path, handler),
 
     handleRequest(request, response): void {
       if (hasUrl(request)) requestListener(request, response);
@@ -96,4 +105,5 @@ export function createHandler({ runtime, adminKey, corsOrigins, log }: HandlerOp
       return closing;
     },
   };
+  return handler;
 }
