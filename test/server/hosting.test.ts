@@ -45,7 +45,7 @@ const EVENTS = "subscription($id: ID!) { executionEvents(executionId: $id) { seq
 const STREAM = { accept: "text/event-stream" };
 const seqsOf = (results: Reply[]) => results.map(({ data }) => data.executionEvents.seq);
 
-test("the manual's mount serves HTTP, event streams, sockets, files and webhooks under its path", async () => {
+test("the manual's mount serves HTTP, event streams, sockets, files, webhooks and MCP under its path", async () => {
   const location: Reply = await newDatabaseLocation();
   const stepgraph = await createStepgraph({
     ...(location.url ? { databaseUrl: location.url } : { data: location.folder }),
@@ -69,6 +69,13 @@ test("the manual's mount serves HTTP, event streams, sockets, files and webhooks
   const headers = { authorization: AUTHORIZATION };
   const [, { $file }] = await send(`${origin}/flows/files?name=a.txt`, "Tea", headers);
   expect(await (await fetch(`${origin}/flows/files/${$file}`, { headers })).text()).toBe("Tea");
+  const ping = { jsonrpc: "2.0", id: 1, method: "ping" };
+  const mcp = await fetch(`${origin}/flows/mcp`, {
+    method: "POST",
+    headers: { ...headers, "content-type": "application/json", accept: "application/json, text/event-stream" },
+    body: JSON.stringify(ping),
+  });
+  expect(await mcp.text()).toContain('"result":{}');
   expect((await fetch(`${origin}/flows/readyz`)).status).toBe(200);
   expect((await post(url, "{ __typename }", {}, { authorization: "" })).status).toBe(401);
 });

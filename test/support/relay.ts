@@ -47,6 +47,10 @@ export async function startRelay(target: string) {
       outage = undefined;
       cut();
     },
+    /** New connections get through again, and the silent ones stay silent. */
+    admit() {
+      outage = undefined;
+    },
     close() {
       server.close();
       cut();
