@@ -1,3 +1,14 @@
+CREATE TABLE "stepgraph"."api_keys" (
+	"id" uuid PRIMARY KEY NOT NULL,
+	"created_at" timestamp (3) with time zone NOT NULL,
+	"expires_at" timestamp (3) with time zone,
+	"revoked_at" timestamp (3) with time zone,
+	"tenant" text NOT NULL,
+	"name" text NOT NULL,
+	"scopes" text NOT NULL,
+	"hash" text NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "stepgraph"."commands" (
 	"id" uuid PRIMARY KEY NOT NULL,
 	"execution_id" uuid NOT NULL,
@@ -324,6 +335,8 @@ ALTER TABLE "stepgraph"."pins" ADD CONSTRAINT "pins_workflow" FOREIGN KEY ("tena
 ALTER TABLE "stepgraph"."schedules" ADD CONSTRAINT "schedules_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "stepgraph"."webhook_tests" ADD CONSTRAINT "webhook_tests_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 ALTER TABLE "stepgraph"."versions" ADD CONSTRAINT "versions_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
+CREATE UNIQUE INDEX "api_keys_by_hash" ON "stepgraph"."api_keys" USING btree ("hash");--> statement-breakpoint
+CREATE INDEX "api_keys_by_tenant" ON "stepgraph"."api_keys" USING btree ("tenant","id");--> statement-breakpoint
 CREATE INDEX "commands_by_owner" ON "stepgraph"."commands" USING btree ("owner");--> statement-breakpoint
 CREATE INDEX "executions_by_workflow" ON "stepgraph"."executions" USING btree ("workflow_id","id");--> statement-breakpoint
 CREATE INDEX "executions_by_status" ON "stepgraph"."executions" USING btree ("tenant","status","id") WHERE status <> 'SUCCEEDED';--> statement-breakpoint

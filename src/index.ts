@@ -33,6 +33,7 @@ export type {
   Resumption,
   Wait,
 } from "./graph/wait.js";
+export type { KeyCalls, KeyOptions } from "./library/api-keys.js";
 export type { ConversationCalls } from "./library/conversations.js";
 export type { Breakpoint, DebugCalls, MoveOptions, SessionOptions, StepOptions } from "./library/debug.js";
 export {
@@ -69,6 +70,7 @@ export type * from "./library/results.js";
 export type { SecretCalls } from "./library/secrets.js";
 export type { SaveOptions, WorkflowCalls } from "./library/workflows.js";
 export { defineTool, type HostTool, type ToolContext } from "./nodes/ai/tool-definition.js";
+export type { ApiKey, NewApiKey } from "./runtime/access/api-keys.js";
 export type { EdgeState, ExecutionUsage } from "./runtime/history/history.js";
 export type { NodeRunStatus } from "./runtime/history/node-run.js";
 export type { Log } from "./runtime/log.js";

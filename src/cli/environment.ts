@@ -3,6 +3,7 @@ import { ALLOW_HOSTS_VARIABLE } from "../adapters/http/allow-hosts.js";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import { quote } from "../graph/diagnostic.js";
 import { checkSettings, type Settings } from "../library/settings.js";
+import { ACCESS_VARIABLES } from "../runtime/access/access-settings.js";
 import type { Role } from "../runtime/work/defaults.js";
 import { LIMIT_VARIABLES } from "../values/limits.js";
 
@@ -26,6 +27,7 @@ export const VARIABLES = {
   takeoverMs: "STEPGRAPH_TAKEOVER_MS",
   graceMs: "STEPGRAPH_GRACE_MS",
   logLevel: "STEPGRAPH_LOG_LEVEL",
+  ...ACCESS_VARIABLES,
   ...LIMIT_VARIABLES,
 };
 
@@ -39,6 +41,13 @@ function read(variable: string): string | undefined {
 function readNumber(variable: string): number | undefined {
   const text = read(variable);
   return text === undefined ? undefined : Number(text);
+}
+
+function readSwitch(variable: string): boolean | undefined {
+  const text = read(variable)?.trim().toLowerCase();
+  if (text === undefined || text === "false") return undefined;
+  if (text === "true") return true;
+  throw new StepgraphError("BAD_USER_INPUT", `${variable} must be true or false.`);
 }
 
 function readList(variable: string): string[] {
@@ -75,6 +84,18 @@ export function readSettings(data?: string, role?: Role): Settings {
     defaultProvider: {
       baseUrl: read(VARIABLES["defaultProvider.baseUrl"]),
       apiKey: read(VARIABLES["defaultProvider.apiKey"]),
+    },
+    jwt: {
+      jwksUrl: read(VARIABLES["jwt.jwksUrl"]),
+      issuer: read(VARIABLES["jwt.issuer"]),
+      audience: read(VARIABLES["jwt.audience"]),
+      tenantClaim: read(VARIABLES["jwt.tenantClaim"]),
+      scopesClaim: read(VARIABLES["jwt.scopesClaim"]),
+      allowDefaultTenant: readSwitch(VARIABLES["jwt.allowDefaultTenant"]),
+    },
+    keyLimits: {
+      requestsPerMinute: readNumber(VARIABLES["keyLimits.requestsPerMinute"]),
+      subscriptions: readNumber(VARIABLES["keyLimits.subscriptions"]),
     },
     role,
     directDatabaseUrl: read(VARIABLES.directDatabaseUrl),

@@ -3,9 +3,11 @@ import { createRequire } from "node:module";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import { ROLES } from "../runtime/work/defaults.js";
+import type { ServerFlags } from "./ask-server.js";
 import type { DebugFlags } from "./debug-flags.js";
 import { EXIT, exitCodeOf } from "./exit-code.js";
 import type { FileFlag } from "./input-files.js";
+import type { CreateKeyFlags, ListKeysFlags } from "./keys.js";
 import type { MoveFlags } from "./move.js";
 import type { RunFlags } from "./run-setup.js";
 import type { ServeFlags } from "./serve.js";
@@ -38,6 +40,12 @@ function collectFile(text: string, earlier: FileFlag[] = []): FileFlag[] {
 }
 
 const nodesOption = new Option("--nodes <file>", "a module that adds node types; repeatable").argParser(collect);
+
+function askingServer(command: Command): Command {
+  return command
+    .option("--server <url>", "the server", "http://127.0.0.1:4000")
+    .option("--data <folder>", "where the key is read from, without STEPGRAPH_ADMIN_KEY (default: .stepgraph)");
+}
 
 // Each command loads its own code, so that `run` and `validate` never pay for GraphQL or the database.
 const program = new Command("stepgraph")
@@ -88,13 +96,10 @@ program
     exit(await (await import("./validate.js")).validate(files, flags)),
   );
 
-program
-  .command("export")
+askingServer(program.command("export"))
   .description("get an execution from a running server as a recorded test, without secrets")
   .argument("<execution>", "the execution's id")
   .option("--out <file>", "where it is written, best as NAME.recording.json (default: standard output)")
-  .option("--server <url>", "the server", "http://127.0.0.1:4000")
-  .option("--data <folder>", "where the key is read from, without STEPGRAPH_ADMIN_KEY (default: .stepgraph)")
   .action(async (id: string, flags: ExportFlags) =>
     exit(await (await import("./test-export.js")).exportExecution(id, flags)),
   );
@@ -113,6 +118,26 @@ program
   .description("copy the embedded database into the empty PostgreSQL database that DATABASE_URL names")
   .option("--data <folder>", "the folder of the embedded database (default: .stepgraph)")
   .action(async (flags: MoveFlags) => exit(await (await import("./move.js")).move(flags)));
+
+const keysCommand = program.command("keys").description("make, list and revoke the API keys of a running server");
+
+askingServer(keysCommand.command("create"))
+  .description("make a key, and print its secret")
+  .requiredOption("--scopes <list>", "comma-separated, of read, write, execute, answer, debug and admin")
+  .option("--tenant <name>", "the tenant that it acts for (default: default)")
+  .option("--name <text>", "what it is for")
+  .option("--expires <time>", "a date, or a time with its zone, such as 2030-01-31T09:30:00Z")
+  .action(async (flags: CreateKeyFlags) => exit(await (await import("./keys.js")).createKey(flags)));
+
+askingServer(keysCommand.command("list"))
+  .description("list the keys, newest first")
+  .option("--tenant <name>", "only those of this tenant")
+  .action(async (flags: ListKeysFlags) => exit(await (await import("./keys.js")).listKeys(flags)));
+
+askingServer(keysCommand.command("revoke"))
+  .description("end a key's use, and its open subscriptions")
+  .argument("<id>", "the key's id")
+  .action(async (id: string, flags: ServerFlags) => exit(await (await import("./keys.js")).revokeKey(id, flags)));
 
 watchOutput();
 try {

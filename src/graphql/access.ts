@@ -34,7 +34,7 @@ async function requireForVersion({ runtime, caller }: Context, workflowId: strin
 
 const STARTING: Rule<{ input: { workflowId: string; mode?: string | null; version?: number | null } }> = {
   anyOf: EXECUTE_OR_DEBUG,
-  check({ input: { workflowId, mode, version } }, context) {
+  check({ input: { workflowId, mode, version } }, context): Promise<void> | undefined {
     requireForMode(context, mode ?? "PRODUCTION");
     return typeof version === "number" ? requireForVersion(context, workflowId, version) : undefined;
   },
@@ -42,7 +42,7 @@ const STARTING: Rule<{ input: { workflowId: string; mode?: string | null; versio
 
 const RETRYING: Rule<{ input: { executionId: string; version?: number | null } }> = {
   anyOf: EXECUTE_OR_DEBUG,
-  async check({ input: { executionId: id, version } }, context) {
+  async check({ input: { executionId: id, version } }, context): Promise<void> {
     const execution = await context.runtime.executions.get({ tenant: context.caller.tenant, id });
     requireForMode(context, execution.mode);
     if (typeof version !== "number" || version === execution.version) return;
@@ -52,7 +52,7 @@ const RETRYING: Rule<{ input: { executionId: string; version?: number | null } }
 
 const STOPPING: Rule<{ id: string }> = {
   anyOf: EXECUTE_OR_DEBUG,
-  async check({ id }, context) {
+  async check({ id }, context): Promise<void> {
     const { runtime, caller } = context;
     if (EXECUTE_OR_DEBUG.every((scope) => caller.scopes.includes(scope))) return;
     requireForMode(context, (await runtime.executions.get({ tenant: caller.tenant, id })).mode);
@@ -163,7 +163,7 @@ export const ACCESS_RULES: Rules = {
     version: READ_OR_DEBUG,
   },
   ExecutionInteraction: { execution: READ_OR_DEBUG },
-  KnowledgeBase: { document: READ, documents: READ },
+  WorkflowKnowledgeBase: { document: READ, documents: READ },
   Workflow: {
     "*": READ_OR_WRITE,
     id: OPEN,

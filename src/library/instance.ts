@@ -46,7 +46,7 @@ async function makeSecretKey(settings: Settings, database: Database): Promise<st
 /** Keys are made only once the database is open, so a start that is refused leaves nothing behind. */
 export async function openInstance({ settings, registry, log: everything }: InstanceOptions): Promise<Instance> {
   const log = withoutFloods(everything);
-  const { corsOrigins } = settings;
+  const { corsOrigins, jwt, keyLimits } = settings;
   const knownKey = await findKey(settings, "secretKey");
   const database = await openDatabase(settings.database, {
     onError: (error) => log.warn(describeFault(error), "The database's upkeep failed."),
@@ -64,7 +64,14 @@ export async function openInstance({ settings, registry, log: everything }: Inst
 
   async function openHandler(): Promise<Handler> {
     const { createHandler } = await import("../server/handler.js");
-    return createHandler({ runtime, adminKey: await ensureKey(settings, "adminKey"), corsOrigins, log });
+    return createHandler({
+      runtime,
+      adminKey: await ensureKey(settings, "adminKey"),
+      corsOrigins,
+      jwt,
+      keyLimits,
+      log,
+    });
   }
 
   let opening: Promise<Handler> | undefined;

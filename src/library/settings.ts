@@ -1,6 +1,7 @@
 import { parseAllowHosts } from "../adapters/http/allow-hosts.js";
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import { quote } from "../graph/diagnostic.js";
+import type { AccessSettingName, AccessSettings } from "../runtime/access/access-settings.js";
 import type { ClusterSettings } from "../runtime/cluster/cluster.js";
 import { fitsHeader, toBaseUrl } from "../runtime/models/provider-config.js";
 import type { DefaultProvider } from "../runtime/models/providers.js";
@@ -9,6 +10,7 @@ import type { Grants } from "../runtime/tenants.js";
 import { DEFAULT_GRACE_MS, DEFAULT_MAX_EXECUTIONS, type Role } from "../runtime/work/defaults.js";
 import type { DatabaseLocation } from "../store/open-database.js";
 import { DEFAULT_LIMITS, type Limits } from "../values/limits.js";
+import { checkAccessSettings, type GivenAccess } from "./access-settings.js";
 
 export const DEFAULT_DATA_FOLDER = ".stepgraph";
 
@@ -32,7 +34,7 @@ const HIGHEST_LIMITS: Limits = {
 };
 
 /** What an operator can set: by variables and flags for the commands, by options for the library. */
-export interface GivenSettings extends Grants {
+export interface GivenSettings extends GivenAccess, Grants {
   /** The folder of the embedded database and of the keys that are not given. `.stepgraph` by default. */
   data?: string;
   /** A PostgreSQL URL. Without it, the embedded database is used. */
@@ -66,7 +68,7 @@ export interface GivenSettings extends Grants {
   limits?: Partial<Limits>;
 }
 
-export interface Settings extends Grants {
+export interface Settings extends AccessSettings, Grants {
   data: string;
   database: DatabaseLocation;
   adminKey: string | undefined;
@@ -85,8 +87,9 @@ export interface Settings extends Grants {
 }
 
 export type SettingName =
-  | Exclude<keyof GivenSettings, "limits" | "defaultProvider">
+  | Exclude<keyof GivenSettings, keyof GivenAccess | "limits" | "defaultProvider">
   | `defaultProvider.${keyof DefaultProvider}`
+  | AccessSettingName
   | keyof Limits;
 
 function refuse(message: string): never {
@@ -200,6 +203,7 @@ export function checkSettings(given: GivenSettings, nameOf: (name: SettingName) 
     corsOrigins: corsOrigins.map((entry) => toOrigin(entry, nameOf("corsOrigins"))),
     publicUrl: given.publicUrl === undefined ? undefined : toPublicUrl(given.publicUrl, nameOf("publicUrl")),
     defaultProvider: checkDefaultProvider(given.defaultProvider ?? {}, nameOf),
+    ...checkAccessSettings(given, nameOf),
     role: given.role ?? "all",
     cluster: checkCluster(given, nameOf),
     maxExecutions: checkNumber(given.maxExecutions ?? DEFAULT_MAX_EXECUTIONS, nameOf("maxExecutions"), 1, 1_000_000),

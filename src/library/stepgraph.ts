@@ -8,6 +8,7 @@ import { ROLES } from "../runtime/work/defaults.js";
 import type { Handler } from "../server/handler.js";
 import { DEFAULT_LIMITS, type Limits } from "../values/limits.js";
 import { Access } from "./access.js";
+import { type KeyCalls, keyCalls } from "./api-keys.js";
 import { checked, copied } from "./arguments.js";
 import { type ConversationCalls, conversationCalls } from "./conversations.js";
 import { type DebugCalls, debugCalls } from "./debug.js";
@@ -47,6 +48,7 @@ export interface Stepgraph {
   forecasts: ForecastCalls;
   recordings: RecordingCalls;
   secrets: SecretCalls;
+  keys: KeyCalls;
   models: ModelCalls;
   knowledge: KnowledgeCalls;
   /** Gives a payload to every `wait_event` node that waits for the key, now or later. False for a repeat. */
@@ -81,6 +83,19 @@ const optionsSchema = z.strictObject({
   corsOrigins: z.array(z.string()).optional(),
   publicUrl: z.string().optional(),
   defaultProvider: z.strictObject({ baseUrl: z.string().optional(), apiKey: z.string().optional() }).optional(),
+  jwt: z
+    .strictObject({
+      jwksUrl: z.string(),
+      issuer: z.string(),
+      audience: z.string(),
+      tenantClaim: z.string().optional(),
+      scopesClaim: z.string().optional(),
+      allowDefaultTenant: z.boolean().optional(),
+    })
+    .optional(),
+  keyLimits: z
+    .strictObject({ requestsPerMinute: z.number().optional(), subscriptions: z.number().optional() })
+    .optional(),
   role: z.enum(ROLES).optional(),
   directDatabaseUrl: z.string().optional(),
   redisUrl: z.string().optional(),
@@ -119,6 +134,7 @@ export async function openStepgraph(options: StepgraphOptions): Promise<Stepgrap
     forecasts: forecastCalls(access),
     recordings: recordingCalls(access),
     secrets: secretCalls(access),
+    keys: keyCalls(access),
     models: modelCalls(access),
     knowledge: knowledgeCalls(access),
     sendEvent: (key, payload) =>

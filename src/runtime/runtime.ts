@@ -2,6 +2,7 @@ import type { Files } from "../graph/files.js";
 import type { NodeRegistry } from "../graph/node-registry.js";
 import { sql } from "../store/drizzle.js";
 import type { Limits } from "../values/limits.js";
+import { ApiKeys } from "./access/api-keys.js";
 import { succeedsWithin, within } from "./clock.js";
 import { type ClusterSettings, connect } from "./cluster/cluster.js";
 import { Briefings } from "./debug/briefings.js";
@@ -53,6 +54,7 @@ export interface Runtime extends Debugging {
   history: History;
   subscriptions: Subscriptions;
   secrets: Secrets;
+  keys: ApiKeys;
   questions: Questions;
   events: Events;
   conversations: Conversations;
@@ -119,6 +121,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     knowledge,
     ...debugging,
     subscriptions: new Subscriptions(store.executions, hub, history, executions, workflows, versions),
+    keys: new ApiKeys(store.apiKeys, hub, log),
     filesOf: base.filesOf,
     async recover(): Promise<void> {
       await work.recover();

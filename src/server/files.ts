@@ -7,6 +7,8 @@ import { plainName, safeMediaType } from "../adapters/http/file-headers.js";
 import { NodeError } from "../errors/node-error.js";
 import { notFound, StepgraphError } from "../errors/stepgraph-error.js";
 import type { Files } from "../graph/files.js";
+import { ROUTE_SCOPES } from "../graphql/access.js";
+import { requireScope } from "../runtime/access/caller.js";
 import { describeLimit, type Limits } from "../values/limits.js";
 import { checkBodySize, readBody } from "./body.js";
 import { HttpRefusal } from "./refusal.js";
@@ -120,14 +122,18 @@ async function download({ request, path, query }: Call, files: Files): Promise<A
   return { status: 200, headers, body: request.method === "HEAD" ? null : bytes };
 }
 
-function route(call: Call, { runtime, authenticate, activity }: Service): Promise<Answer> {
+async function route(call: Call, { runtime, authenticate, callers, activity }: Service): Promise<Answer> {
   const { method, headers } = call.request;
-  const files = runtime.filesOf(authenticate(headers.get("authorization")).tenant);
+  const caller = await authenticate(headers.get("authorization"));
+  const files = runtime.filesOf(caller.tenant);
   activity.assertOpen();
+  callers.countRequest(caller);
   if (call.path === FILES_PATH) {
+    requireScope(caller, ROUTE_SCOPES.upload, "Uploading a file");
     if (method === "POST") return upload(call, files, runtime.limits);
     throw new HttpRefusal(405, "BAD_USER_INPUT", "Upload a file by POST.", { allow: "POST" });
   }
+  requireScope(caller, ROUTE_SCOPES.download, "Downloading a file");
   if (method === "GET" || method === "HEAD") return download(call, files);
   throw new HttpRefusal(405, "BAD_USER_INPUT", "Download a file by GET.", { allow: "GET, HEAD" });
 }

@@ -3,7 +3,7 @@ import { Readable } from "node:stream";
 import type { ReadableStream } from "node:stream/web";
 import type { ExecutionResult, GraphQLError } from "graphql";
 import { createYoga, type Plugin, processRegularResult, type YogaServerInstance } from "graphql-yoga";
-import type { Caller } from "../graphql/context.js";
+import type { Caller, Context } from "../graphql/context.js";
 import { checkBodySize, decodeBody, readBody } from "./body.js";
 import { EVENT_STREAM_HEADERS, EventStream } from "./event-stream.js";
 import { useFiles } from "./files.js";
@@ -58,16 +58,15 @@ async function paramsOfBody(request: Request, req: IncomingMessage | undefined, 
 }
 
 /** Decides on the headers alone whether a request is read at all. */
-function admit({ method, headers }: Request, service: Service): Caller {
-  const caller = service.authenticate(headers.get("authorization"));
+function admit({ method, headers }: Request, caller: Caller, service: Service): void {
   service.activity.assertOpen();
-  if (method === "GET") return caller;
+  service.callers.countRequest(caller);
+  if (method === "GET") return;
   if (method !== "POST") throw new HttpRefusal(405, "BAD_USER_INPUT", "Use POST or GET.", { allow: "GET, POST" });
   checkBodySize(Number(headers.get("content-length")), service.runtime.limits);
   if (!JSON_TYPE.test(headers.get("content-type") ?? "")) {
     throw new HttpRefusal(415, "BAD_USER_INPUT", 'Send the operation as JSON, with "Content-Type: application/json".');
   }
-  return caller;
 }
 
 async function run(
@@ -76,7 +75,8 @@ async function run(
   caller: Caller,
   service: Service,
 ): Promise<ExecutionResult | Results> {
-  const { operations, activity } = service;
+  const { operations, activity, callers } = service;
+  callers.assertCurrent(caller);
   const operation = operations.prepare(params, caller, request.signal);
   if (Array.isArray(operation)) return refused(operation);
   if (operation.kind === "mutation" && request.method === "GET") {
@@ -87,9 +87,14 @@ async function run(
     throw new HttpRefusal(406, "BAD_USER_INPUT", 'A subscription needs "Accept: text/event-stream", or a socket.');
   }
   activity.begin();
-  const result = await (isSubscription ? operations.subscribe(operation) : operations.execute(operation));
-  activity.end();
-  return "errors" in result && !("data" in result) ? refused(result.errors ?? []) : result;
+  try {
+    const result = await (isSubscription
+      ? callers.subscribe(operation.contextValue as Context, () => operations.subscribe(operation))
+      : operations.execute(operation));
+    return "errors" in result && !("data" in result) ? refused(result.errors ?? []) : result;
+  } finally {
+    activity.end();
+  }
 }
 
 /** Has Yoga's requests read, run and streamed in the way that sockets share. */
@@ -98,11 +103,16 @@ function useOperations(service: Service): Plugin<object, Exchange> {
     run(request, params as Params, context.caller as Caller, service);
 
   return {
-    onRequestParse({ request, serverContext, setRequestParser }): void {
-      serverContext.caller = admit(request, service);
-      setRequestParser(() =>
-        request.method === "GET" ? paramsOfUrl(request.url) : paramsOfBody(request, serverContext.req, service),
-      );
+    onRequestParse({ request, serverContext, setRequestParser }): void | Promise<void> {
+      const accept = (caller: Caller): void => {
+        admit(request, caller, service);
+        serverContext.caller = caller;
+        setRequestParser(() =>
+          request.method === "GET" ? paramsOfUrl(request.url) : paramsOfBody(request, serverContext.req, service),
+        );
+      };
+      const found = service.authenticate(request.headers.get("authorization"));
+      return found instanceof Promise ? found.then(accept) : accept(found);
     },
     onParams: ({ setParamsHandler }) => setParamsHandler(handleParams),
     onResultProcess({ result, resultProcessor, setResultProcessor, serverContext }): void {
@@ -122,7 +132,7 @@ type ParamsHandler = HttpServer["handleParams"];
 
 export function createHttpServer(service: Service, corsOrigins: string[]): HttpServer {
   // Without `origin`, Yoga allows the one that asks. The key is no cookie, so credentials are never needed.
-  const permission = { methods: ["GET", "POST"], credentials: false, maxAge: 600 };
+  const permission = { methods: ["GET", "POST"], credentials: false, maxAge: 600, exposedHeaders: ["retry-after"] };
   return createYoga<Exchange, object>({
     graphqlEndpoint: GRAPHQL_PATH,
     healthCheckEndpoint: "/healthz",

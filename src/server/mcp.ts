@@ -1,5 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import type { Plugin } from "graphql-yoga";
+import { ROUTE_SCOPES } from "../graphql/access.js";
+import { requireScope } from "../runtime/access/caller.js";
 import { bytesOf, decodeBody } from "./body.js";
 import type { McpEndpoint } from "./mcp-endpoint.js";
 import { readJson } from "./params.js";
@@ -12,7 +14,12 @@ const MCP_PATH = "/mcp";
 const DEFAULT_WAIT_MS = 50_000;
 const MAX_WAIT_MS = 3_600_000;
 
-const STATUSES: Record<string, number> = { BAD_USER_INPUT: 400, UNAUTHENTICATED: 401, UNAVAILABLE: 503 };
+const STATUSES: Record<string, number> = {
+  BAD_USER_INPUT: 400,
+  UNAUTHENTICATED: 401,
+  FORBIDDEN: 403,
+  UNAVAILABLE: 503,
+};
 const STATUS_HEADERS: Record<number, Record<string, string>> = {
   401: { "www-authenticate": "Bearer" },
   503: { "retry-after": "1" },
@@ -39,7 +46,7 @@ function refusalOf(error: unknown, { presentError }: Service): Response {
 
 /** Serves published workflows as MCP tools. It admits and reads a request, and loads the SDK for the first one. */
 export function useMcp(service: Service, corsOrigins: string[]): Plugin<object, { req?: IncomingMessage }> {
-  const { runtime, activity } = service;
+  const { runtime, activity, callers } = service;
   let endpoint: Promise<McpEndpoint> | undefined;
 
   async function serve(given: Request, req: IncomingMessage | undefined): Promise<Response> {
@@ -53,16 +60,19 @@ export function useMcp(service: Service, corsOrigins: string[]): Plugin<object, 
         "To let pages of this origin call, add it to STEPGRAPH_CORS_ORIGINS.",
       );
     }
-    const { tenant } = service.authenticate(given.headers.get("authorization"));
+    const caller = await service.authenticate(given.headers.get("authorization"));
     activity.assertOpen();
+    callers.countRequest(caller);
+    requireScope(caller, ROUTE_SCOPES.mcp, "MCP");
     if (method !== "POST") throw new HttpRefusal(405, "BAD_USER_INPUT", "Use POST.", { allow: "POST" });
     const waitMs = waitMsOf(url);
     const body = readJson(decodeBody(await bytesOf(given, req, runtime.limits)), "The request's body");
+    callers.assertCurrent(caller);
 
     endpoint ??= import("./mcp-endpoint.js").then(({ McpEndpoint }) => new McpEndpoint(service));
     // Yoga's request only looks like the platform's.
     const request = new Request(url, { method, headers: [...given.headers], signal });
-    return (await endpoint).answer({ tenant, waitMs, request, body });
+    return (await endpoint).answer({ tenant: caller.tenant, waitMs, request, body });
   }
 
   return {
@@ -72,7 +82,7 @@ export function useMcp(service: Service, corsOrigins: string[]): Plugin<object, 
       return serve(request, serverContext.req)
         .catch((error: unknown) => refusalOf(error, service))
         .then(({ body, status, headers }) => {
-          const exposed = { "access-control-expose-headers": "mcp-session-id" };
+          const exposed = { "access-control-expose-headers": "mcp-session-id, retry-after" };
           endResponse(new fetchAPI.Response(body, { status, headers: { ...Object.fromEntries(headers), ...exposed } }));
         })
         .finally(() => activity.end());

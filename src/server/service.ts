@@ -2,6 +2,7 @@ import type { Log } from "../runtime/log.js";
 import type { Runtime } from "../runtime/runtime.js";
 import type { Activity } from "./activity.js";
 import type { Authenticate } from "./authenticate.js";
+import type { Callers } from "./callers.js";
 import type { PresentError } from "./errors.js";
 import type { Operations } from "./operations.js";
 
@@ -9,6 +10,7 @@ import type { Operations } from "./operations.js";
 export interface Service {
   runtime: Runtime;
   authenticate: Authenticate;
+  callers: Callers;
   operations: Operations;
   presentError: PresentError;
   activity: Activity;

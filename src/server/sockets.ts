@@ -1,9 +1,10 @@
 import { once } from "node:events";
 import type { IncomingMessage } from "node:http";
 import type { Duplex } from "node:stream";
+import type { GraphQLError } from "graphql";
 import { CloseCode, handleProtocols, MessageType, makeServer, type Server } from "graphql-ws";
 import { type WebSocket, WebSocketServer } from "ws";
-import type { Caller } from "../graphql/context.js";
+import type { Caller, Context } from "../graphql/context.js";
 import { isObject, type Json, type JsonObject } from "../values/json.js";
 import { CLOSE_GRACE_MS } from "./activity.js";
 import { checkParams, readJson } from "./params.js";
@@ -14,6 +15,9 @@ const MAX_BYTES_BEFORE_KEY = 64 * 1024;
 /** With more than this unsent, the client's messages are left unread until it takes its answers. */
 const MAX_UNSENT_BYTES = 1024 * 1024;
 const GOING_AWAY = 1001;
+const TRY_AGAIN_LATER = 1013;
+/** `ws` throws for a longer one. */
+const MAX_REASON_BYTES = 123;
 
 interface Peer {
   socket: WebSocket;
@@ -22,24 +26,43 @@ interface Peer {
   caller?: Caller;
 }
 
-function createProtocol({ authenticate, operations, presentError }: Service): Server<Peer> {
+function turnAway(socket: WebSocket, { extensions, message }: GraphQLError): void {
+  const code = extensions.code === "UNAUTHENTICATED" ? CloseCode.Forbidden : TRY_AGAIN_LATER;
+  const reason = Buffer.alloc(MAX_REASON_BYTES);
+  socket.close(code, reason.subarray(0, reason.write(`${extensions.code}: ${message}`)));
+}
+
+function createProtocol({ authenticate, callers, operations, presentError }: Service): Server<Peer> {
   return makeServer<Record<string, unknown>, Peer>({
-    onConnect({ connectionParams: params, extra: peer }) {
+    async onConnect({ connectionParams: params, extra: peer }) {
+      const { socket, request } = peer;
       try {
-        peer.caller = authenticate(
-          params?.authorization ?? params?.Authorization ?? peer.request.headers.authorization,
-        );
-        return true;
+        const found = authenticate(params?.authorization ?? params?.Authorization ?? request.headers.authorization);
+        peer.caller = found instanceof Promise ? await found : found;
       } catch (error) {
-        const { extensions, message } = presentError(error);
-        peer.socket.close(CloseCode.Forbidden, `${extensions.code}: ${message}`);
+        turnAway(socket, presentError(error));
         return false;
       }
+      if (socket.readyState !== socket.OPEN) return false;
+      const unwatch = callers.watch(peer.caller, (reason) => turnAway(socket, presentError(reason)));
+      socket.once("close", unwatch);
+      return true;
     },
-    onSubscribe: ({ extra: peer }, _, payload) =>
-      operations.prepare(checkParams(payload as unknown as Json), peer.caller as Caller),
+    onSubscribe({ extra: peer }, _, payload) {
+      const caller = peer.caller as Caller;
+      try {
+        callers.assertCurrent(caller);
+        callers.countRequest(caller);
+      } catch (error) {
+        return [presentError(error)];
+      }
+      return operations.prepare(checkParams(payload as unknown as Json), caller);
+    },
     execute: operations.execute,
-    subscribe: operations.subscribe,
+    subscribe: (operation) =>
+      callers
+        .subscribe(operation.contextValue as Context, () => operations.subscribe(operation))
+        .catch((error: unknown) => ({ errors: [presentError(error)] })),
   });
 }
 

@@ -1,3 +1,4 @@
+import { ApiKeyStore } from "./api-keys.js";
 import { ClaimStore } from "./claims.js";
 import { CommandStore } from "./commands.js";
 import { ConversationStore } from "./conversations.js";
@@ -26,6 +27,7 @@ import { WorkflowStore } from "./workflows.js";
 export interface Store {
   /** Names this process as the owner of executions. */
   instance: string;
+  apiKeys: ApiKeyStore;
   claims: ClaimStore;
   due: DueStore;
   gates: GateStore;
@@ -54,6 +56,7 @@ export function createStore(database: Database, isShared = false): Store {
   const instance = newId();
   return {
     instance,
+    apiKeys: new ApiKeyStore(database),
     claims: new ClaimStore(database, instance, isShared),
     due: new DueStore(database),
     gates: new GateStore(database),

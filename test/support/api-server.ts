@@ -3,6 +3,7 @@ import { afterAll, afterEach, beforeAll, beforeEach, expect, vi } from "vitest";
 import { type ClientOptions, WebSocket } from "ws";
 import type { NodeType } from "../../src/graph/node-type.js";
 import { registryWith } from "../../src/nodes/custom.js";
+import type { AccessSettings } from "../../src/runtime/access/access-settings.js";
 import type { DefaultProvider } from "../../src/runtime/models/model-service.js";
 import { createRuntime } from "../../src/runtime/runtime.js";
 import { createHandler } from "../../src/server/handler.js";
@@ -88,7 +89,7 @@ export class TestSocket {
   }
 }
 
-interface ServerOptions {
+interface ServerOptions extends AccessSettings {
   limits?: Partial<Limits>;
   corsOrigins?: string[];
   nodeTypes?: NodeType[];
@@ -96,17 +97,19 @@ interface ServerOptions {
   defaultProvider?: DefaultProvider;
 }
 
-function clientOf(origin: string) {
+/** A client that sends this key or token. */
+export function clientOf(origin: string, key = KEY) {
+  const authorization = `Bearer ${key}`;
   const post = (body: object | string, headers: Record<string, string> = {}, signal?: AbortSignal) =>
     fetch(`${origin}/graphql`, {
       method: "POST",
-      headers: { "content-type": "application/json", authorization: AUTHORIZATION, ...headers },
+      headers: { "content-type": "application/json", authorization, ...headers },
       body: typeof body === "string" ? body : JSON.stringify(body),
       signal,
     });
   const openStream = (body: object | string, signal?: AbortSignal) =>
     post(body, { accept: "text/event-stream" }, signal);
-  const connect = (options?: ClientOptions) => new TestSocket(origin, options).init();
+  const connect = (options?: ClientOptions) => new TestSocket(origin, options).init({ authorization });
 
   /** Every result of one operation. On a socket, it also checks that the socket goes on working. */
   async function send(transport: Transport, body: object | string): Promise<Reply[]> {
@@ -160,7 +163,14 @@ async function startServer(database: Database, options: ServerOptions) {
     limits: { ...DEFAULT_LIMITS, ...limits },
     log,
   });
-  const handler = createHandler({ runtime, adminKey: KEY, corsOrigins, log });
+  const handler = createHandler({
+    runtime,
+    adminKey: KEY,
+    corsOrigins,
+    log,
+    jwt: options.jwt,
+    keyLimits: options.keyLimits,
+  });
   const listener = await listen(handler, { host: "127.0.0.1", port });
   let draining: Promise<void> | undefined;
   const drain = () => (draining ??= runtime.close(0).then(handler.close));
