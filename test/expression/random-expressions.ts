@@ -16,7 +16,8 @@ export const randomValues = fc.record({
 
 /**
  * Each capital word in a form stands for an expression of that type. A field is read only from what cannot be null,
- * where the two languages differ by design, and sort() and reverse() only from copies.
+ * where the two languages differ by design, and sort() and reverse() only from copies. A match is copied too:
+ * spread into an object, ours gives its items without `index`, `input` and `groups`.
  */
 const FORMS = {
   NUM: `(NUM + NUM); (NUM - NUM); (NUM * ANY); (NUM / NUM); (NUM % NUM); (NUM ** 2); (- ANY); (NUM | NUM); (NUM >>> NUM);
@@ -36,7 +37,7 @@ const FORMS = {
   NUMS: `[NUM, NUM]; [...NUMS, NUM]; NUMS.map(n => NUM); STRS.map((s, n) => NUM); NUMS.filter(n => BOOL); NUMS.slice(NUM, NUM);
     NUMS.concat(NUM, NUMS); [...NUMS].sort(); NUMS.toSorted((a, b) => b - a); [...NUMS].reverse(); NUMS.flatMap(n => NUMS);
     NUMS.toSpliced(NUM, NUM, NUM); NUMS.toSpliced(NUM); [...new Set(NUMS)]; Array.from({ length: 2 }, (_, n) => NUM)`,
-  STRS: `[STR, STR]; [...STR]; STR.split(STR); STR.split(STR, NUM); STR.split(RE); STR.split(RE, NUM); (STR.match(RE) ?? []);
+  STRS: `[STR, STR]; [...STR]; STR.split(STR); STR.split(STR, NUM); STR.split(RE); STR.split(RE, NUM); [...(STR.match(RE) ?? [])];
     NUMS.map(String); STRS.map(s => STR); STRS.filter(Boolean); STRS.toSorted(); Object.keys(OBJ)`,
   LIST: "NUMS; NUMS; STRS; [ANY, ANY]; [LIST, [LIST]].flat(NUM); Object.values(OBJ); Object.entries(OBJ)",
   OBJ: "({ a: ANY, b: STR }); ({ ...OBJ, [STR]: ANY }); ({ ...LIST, [NUM]: 1 }); Object.fromEntries(STRS.map(s => [s, ANY]))",
