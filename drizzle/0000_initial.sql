@@ -48,6 +48,10 @@ CREATE TABLE "stepgraph"."debug_sessions" (
 	CONSTRAINT "debug_sessions_pkey" PRIMARY KEY("tenant","id")
 );
 --> statement-breakpoint
+CREATE TABLE "stepgraph"."deleted_executions" (
+	"id" uuid PRIMARY KEY NOT NULL
+);
+--> statement-breakpoint
 CREATE TABLE "stepgraph"."executions" (
 	"id" uuid NOT NULL,
 	"workflow_id" uuid NOT NULL,
@@ -316,12 +320,17 @@ CREATE TABLE "stepgraph"."workflows" (
 	"id" uuid NOT NULL,
 	"created_at" timestamp (3) with time zone NOT NULL,
 	"updated_at" timestamp (3) with time zone NOT NULL,
+	"archived_at" timestamp (3) with time zone,
 	"revision" integer NOT NULL,
 	"latest_version" integer NOT NULL,
 	"published_version" integer,
+	"shelved_version" integer,
+	"closed_since" integer,
+	"is_deleted" boolean DEFAULT false NOT NULL,
 	"listens" boolean DEFAULT false NOT NULL,
 	"tenant" text NOT NULL,
 	"name" text NOT NULL,
+	"closed_to" text,
 	"key" text,
 	"loaded_digest" text,
 	"webhook_token" text NOT NULL,
@@ -351,7 +360,7 @@ CREATE INDEX "executions_before_turn" ON "stepgraph"."executions" USING btree ("
 CREATE INDEX "executions_before_limit" ON "stepgraph"."executions" USING btree ("workflow_id","queued_at","id") WHERE gate = 'LIMIT' and status = 'QUEUED';--> statement-breakpoint
 CREATE UNIQUE INDEX "executions_by_slot" ON "stepgraph"."executions" USING btree ("workflow_id","slot") WHERE slot is not null and finished_at is null;--> statement-breakpoint
 CREATE INDEX "executions_by_parent" ON "stepgraph"."executions" USING btree ((ancestors[cardinality(ancestors)]),"id") WHERE ancestors is not null;--> statement-breakpoint
-CREATE INDEX "executions_by_retried" ON "stepgraph"."executions" USING btree ("basis_id","id") WHERE basis_kind = 'RETRY';--> statement-breakpoint
+CREATE INDEX "executions_by_basis" ON "stepgraph"."executions" USING btree ("basis_id","id") WHERE basis_id is not null;--> statement-breakpoint
 CREATE INDEX "executions_by_failed_node" ON "stepgraph"."executions" USING btree ("failed_node","id") WHERE failed_node is not null;--> statement-breakpoint
 CREATE UNIQUE INDEX "executions_by_idempotency_key" ON "stepgraph"."executions" USING btree ("workflow_id","idempotency_key") WHERE idempotency_key is not null;--> statement-breakpoint
 CREATE INDEX "journal_spans" ON "stepgraph"."journal" USING btree ("execution_id",((span->>'level')::int),"last_seq") WHERE span is not null;--> statement-breakpoint
@@ -370,4 +379,5 @@ CREATE INDEX "questions_by_age" ON "stepgraph"."waits" USING btree ("tenant","si
 CREATE INDEX "questions_by_root" ON "stepgraph"."waits" USING btree ((lineage[1])) WHERE kind = 'question';--> statement-breakpoint
 CREATE UNIQUE INDEX "workflows_by_key" ON "stepgraph"."workflows" USING btree ("tenant","key") WHERE key is not null;--> statement-breakpoint
 CREATE INDEX "workflows_listening" ON "stepgraph"."workflows" USING btree ("id") WHERE listens;--> statement-breakpoint
+CREATE INDEX "workflows_deleted" ON "stepgraph"."workflows" USING btree ("id") WHERE is_deleted;--> statement-breakpoint
 CREATE UNIQUE INDEX "workflows_by_webhook_token" ON "stepgraph"."workflows" USING btree ("webhook_token");

@@ -26,6 +26,8 @@ export const VARIABLES = {
   maxExecutions: "STEPGRAPH_MAX_EXECUTIONS",
   takeoverMs: "STEPGRAPH_TAKEOVER_MS",
   graceMs: "STEPGRAPH_GRACE_MS",
+  keepSucceededDays: "STEPGRAPH_KEEP_SUCCEEDED_DAYS",
+  keepFailedDays: "STEPGRAPH_KEEP_FAILED_DAYS",
   logLevel: "STEPGRAPH_LOG_LEVEL",
   ...ACCESS_VARIABLES,
   ...LIMIT_VARIABLES,
@@ -103,6 +105,8 @@ export function readSettings(data?: string, role?: Role): Settings {
     maxExecutions: readNumber(VARIABLES.maxExecutions),
     takeoverMs: readNumber(VARIABLES.takeoverMs),
     graceMs: readNumber(VARIABLES.graceMs),
+    keepSucceededDays: readNumber(VARIABLES.keepSucceededDays),
+    keepFailedDays: readNumber(VARIABLES.keepFailedDays),
     limits: Object.fromEntries(limits),
   };
   return checkSettings(given, (name) => (name === "data" || name === "role" ? `--${name}` : VARIABLES[name]));

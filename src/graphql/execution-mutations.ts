@@ -8,6 +8,9 @@ const StartInput = builder.inputType("StartExecutionInput", {
     workflowId: t.id({ description: "The workflow's id.", required: true }),
     input: t.field({ description: "Checked against the inputs that its `start` node declares.", type: "JSON" }),
     mode: t.field({ description: "PRODUCTION or MANUAL.", type: ModeEnum, defaultValue: "PRODUCTION" }),
+    version: t.int({
+      description: "The version to run, in place of the mode's own. Any but the published one needs the scope DEBUG.",
+    }),
     waitMs: t.int({ description: "How long to wait for its end or an open question. It runs on when the time is up." }),
     conversationId: t.string({
       description: "Runs of one workflow with the same id go one at a time, and share its conversation variables.",

@@ -15,6 +15,7 @@ import { subgraphTextOf } from "./federation.js";
 import { clientSchemaOf } from "./federation-sdl.js";
 import "./forecast.js";
 import "./knowledge.js";
+import "./life-cycle.js";
 import "./model-provider.js";
 import "./node-type.js";
 import "./preview.js";

@@ -20,6 +20,8 @@ export interface StartOptions {
   input?: unknown;
   /** PRODUCTION, the default, runs the published version; MANUAL runs the latest. */
   mode?: "PRODUCTION" | "MANUAL";
+  /** The version to run, in place of the mode's own. */
+  version?: number;
   /** How long to wait for its end or an open question, up to `Infinity`. Without this, the answer comes at once. */
   waitMs?: number;
   /** A second start with the same key and workflow answers with the first execution. */
@@ -78,6 +80,8 @@ export interface ExecutionCalls {
   stop(id: string): Promise<Execution>;
   /** A new execution that keeps what succeeded and runs the rest. Asking again for the same version finds it. */
   retry(id: string, options?: RetryOptions): Promise<Execution>;
+  /** Deletes an ended execution for good. Throws CONFLICT while another run needs it. */
+  delete(id: string): Promise<void>;
   /** Newest first. */
   list(options?: ListOptions): AsyncIterable<Execution>;
   /** The executions that its `subworkflow` nodes started, newest first. */
@@ -95,6 +99,7 @@ export interface ExecutionCalls {
 const startOptions = z.strictObject({
   input: z.unknown().optional(),
   mode: modeOption,
+  version: z.int32().optional(),
   waitMs: waitMsOption,
   idempotencyKey: z.string().optional(),
   conversationId: z.string().optional(),
@@ -178,6 +183,8 @@ export function executionCalls(access: Access): ExecutionCalls {
       access.call(async ({ executions, history }) =>
         toExecution(await executions.retry(refOf(id), checked(retryOptions, options)), history),
       ),
+
+    delete: (id) => access.call(({ deletions }) => deletions.deleteExecution(refOf(id))),
 
     list: (options = {}) =>
       access.list(

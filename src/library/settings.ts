@@ -65,6 +65,10 @@ export interface GivenSettings extends GivenAccess, Grants {
   takeoverMs?: number;
   /** How long calls in flight get to finish when it shuts down; 30,000. */
   graceMs?: number;
+  /** For how many days after its end a run that succeeded is kept. For ever by default. */
+  keepSucceededDays?: number;
+  /** The same for a run that failed or was stopped. */
+  keepFailedDays?: number;
   limits?: Partial<Limits>;
 }
 
@@ -83,6 +87,8 @@ export interface Settings extends AccessSettings, Grants {
   cluster: ClusterSettings | undefined;
   maxExecutions: number;
   graceMs: number;
+  keepSucceededDays: number | undefined;
+  keepFailedDays: number | undefined;
   limits: Limits;
 }
 
@@ -132,6 +138,10 @@ function toPublicUrl(given: string, name: string): string {
 function checkNumber(value: number, name: string, lowest: number, highest: number): number {
   if (Number.isInteger(value) && value >= lowest && value <= highest) return value;
   return refuse(`${name} must be a whole number from ${lowest} to ${highest}, without a unit.`);
+}
+
+function checkDays(days: number | undefined, name: string): number | undefined {
+  return days === undefined ? undefined : checkNumber(days, name, 1, 36_500);
 }
 
 /** A password with a bare / ? or # would be read as a host and a port, and then be shown: no @ may follow the host. */
@@ -208,6 +218,8 @@ export function checkSettings(given: GivenSettings, nameOf: (name: SettingName) 
     cluster: checkCluster(given, nameOf),
     maxExecutions: checkNumber(given.maxExecutions ?? DEFAULT_MAX_EXECUTIONS, nameOf("maxExecutions"), 1, 1_000_000),
     graceMs: checkNumber(given.graceMs ?? DEFAULT_GRACE_MS, nameOf("graceMs"), 0, 24 * HOUR_MS),
+    keepSucceededDays: checkDays(given.keepSucceededDays, nameOf("keepSucceededDays")),
+    keepFailedDays: checkDays(given.keepFailedDays, nameOf("keepFailedDays")),
     limits: checkLimits(given.limits ?? {}, nameOf),
   };
 }

@@ -102,6 +102,8 @@ const optionsSchema = z.strictObject({
   maxExecutions: z.number().optional(),
   takeoverMs: z.number().optional(),
   graceMs: z.number().optional(),
+  keepSucceededDays: z.number().optional(),
+  keepFailedDays: z.number().optional(),
   limits: z.partialRecord(z.enum(limitNames), z.number().optional()).optional(),
   nodes: z.array(z.custom<NodeType>()).optional(),
   tools: z.array(z.custom<HostTool>()).optional(),

@@ -28,6 +28,12 @@ export interface WorkflowCalls {
   publish(id: string, version?: number): Promise<Workflow>;
   /** Ends its triggers, and refuses new PRODUCTION runs. Those that have begun go on. */
   unpublish(id: string): Promise<Workflow>;
+  /** Unpublishes it, refuses new runs and versions, and leaves it out of lists. Unfinished runs go on. */
+  archive(id: string): Promise<Workflow>;
+  /** Publishes the version that was published before. */
+  unarchive(id: string): Promise<Workflow>;
+  /** Deletes it for good, with its versions and executions. Throws CONFLICT while a run is unfinished. */
+  delete(id: string): Promise<void>;
   /** Null unless the published version has a webhook trigger. A path, unless `publicUrl` is set. */
   webhookUrl(id: string): Promise<string | null>;
   /** Gives the new URL. The old one stops working at once. */
@@ -35,13 +41,13 @@ export interface WorkflowCalls {
   get(id: string): Promise<Workflow | null>;
   /** That version's document, or the latest's, as it was saved. */
   document(id: string, version?: number): Promise<WorkflowDocument>;
-  /** Newest first. `search` is a part of the name, in any letter case. */
-  list(options?: { search?: string }): AsyncIterable<Workflow>;
+  /** Newest first. `search` is a part of the name, in any letter case. `archived` lists those in place of the others. */
+  list(options?: { search?: string; archived?: boolean }): AsyncIterable<Workflow>;
 }
 
 const versionNumber = z.int32().min(1).optional();
 const keySchema = z.string().regex(/^[^\p{Cc}\p{Cs}]{1,255}$/u, "it needs 1 to 255 printable characters");
-const listOptions = z.strictObject({ search: z.string().optional() });
+const listOptions = z.strictObject({ search: z.string().optional(), archived: z.boolean().optional() });
 const saveOptions = z
   .strictObject({ id: z.string().optional(), publish: z.boolean().optional(), baseVersion: versionNumber })
   .refine(({ id, baseVersion }) => id !== undefined || baseVersion === undefined, "`baseVersion` needs `id`");
@@ -76,6 +82,10 @@ export function workflowCalls(access: Access): WorkflowCalls {
       ),
 
     unpublish: (id) => access.call(async ({ workflows }) => toWorkflow(await workflows.unpublish(refOf(id)))),
+
+    archive: (id) => access.call(async ({ workflows }) => toWorkflow(await workflows.archive(refOf(id)))),
+    unarchive: (id) => access.call(async ({ workflows }) => toWorkflow(await workflows.unarchive(refOf(id)))),
+    delete: (id) => access.call(({ deletions }) => deletions.deleteWorkflow(refOf(id))),
 
     webhookUrl: (id) =>
       access.call(

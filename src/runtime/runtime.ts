@@ -28,13 +28,16 @@ import type { Workflows } from "./services/workflows.js";
 import { States } from "./states.js";
 import { createFollowUps, outsideOf } from "./ties.js";
 import { createTriggers, type Triggers } from "./triggers/triggers.js";
+import type { Deletions } from "./upkeep/deletions.js";
+import type { RetentionSettings } from "./upkeep/retention.js";
+import { createUpkeep } from "./upkeep/upkeep.js";
 import { DEFAULT_GRACE_MS, DEFAULT_MAX_EXECUTIONS, type Role } from "./work/defaults.js";
 import { Work } from "./work/work.js";
 
 /** Neither a probe nor a shutdown waits longer for a database that may have vanished. */
 const DATABASE_PATIENCE_MS = 2000;
 
-export interface RuntimeOptions extends FoundationOptions {
+export interface RuntimeOptions extends FoundationOptions, RetentionSettings {
   /** Where the outside world reaches the server, without a last slash. Without it, URLs are given as paths. */
   publicUrl?: string;
   role?: Role;
@@ -51,6 +54,7 @@ export interface Runtime extends Debugging {
   workflows: Workflows;
   versions: Versions;
   executions: Executions;
+  deletions: Deletions;
   history: History;
   subscriptions: Subscriptions;
   secrets: Secrets;
@@ -91,7 +95,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     deliverEvents: (sentBefore) => events.recover(sentBefore),
   });
   const { residents, commander } = work;
-  const starter = new Starter({ ...base, store: store.executions, residents, briefings });
+  const starter = new Starter({ ...base, store: store.executions, bases: store.bases, residents, briefings });
   const executions = new Executions(store.executions, starter, commander, hub, store.waits);
   const children: Children = new Children(store.executions, starter, commander, history);
   const events: Events = new Events(store, commander, limits, log);
@@ -102,6 +106,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
   const debugging = createDebugging({ ...inner, residents, commander, pins, briefings });
   const triggers: Triggers = createTriggers({ ...inner, ...debugging, leads: () => work.leads }, options);
   const followUps: FollowUps = createFollowUps({ ...inner, admissions, children, triggers });
+  const upkeep = createUpkeep({ ...inner, leads: () => work.leads }, options);
   const ping = database.prepare(sql`select 'ready'::text`);
   await work.join();
 
@@ -111,6 +116,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     workflows,
     versions,
     executions,
+    deletions: upkeep.deletions,
     history,
     secrets,
     events,
@@ -130,6 +136,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
       if (role === "api") return;
       triggers.start();
       knowledge.start();
+      upkeep.start();
     },
     isReady: async () => work.isReady && succeedsWithin(DATABASE_PATIENCE_MS, ping({})),
     async close(graceMs = DEFAULT_GRACE_MS): Promise<void> {
@@ -140,6 +147,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
         followUps.close(),
         states.close(),
         knowledge.close(),
+        upkeep.close(),
         sharedThingsClosed(),
       ]);
       await Promise.all([within(DATABASE_PATIENCE_MS, lastWrites), work.leave()]);

@@ -1,4 +1,5 @@
 import { ApiKeyStore } from "./api-keys.js";
+import { BasisStore } from "./bases.js";
 import { ClaimStore } from "./claims.js";
 import { CommandStore } from "./commands.js";
 import { ConversationStore } from "./conversations.js";
@@ -34,6 +35,7 @@ export interface Store {
   commands: CommandStore;
   workflows: WorkflowStore;
   executions: ExecutionStore;
+  bases: BasisStore;
   debugSessions: DebugSessionStore;
   pins: PinStore;
   secrets: SecretStore;
@@ -63,6 +65,7 @@ export function createStore(database: Database, isShared = false): Store {
     commands: new CommandStore(database, instance),
     workflows: new WorkflowStore(database),
     executions: new ExecutionStore(database),
+    bases: new BasisStore(database),
     debugSessions: new DebugSessionStore(database),
     pins: new PinStore(database),
     secrets: new SecretStore(database),

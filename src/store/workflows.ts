@@ -1,7 +1,8 @@
 import type { SQL } from "drizzle-orm";
+import type { PgUpdateSetSource } from "drizzle-orm/pg-core";
 import { batched, batchedByRef, groupRows } from "./batching.js";
 import type { Database } from "./database.js";
-import { and, desc, eq, getTableColumns, inArray, lt, sql } from "./drizzle.js";
+import { and, desc, eq, getTableColumns, inArray, isNotNull, isNull, lt, not, sql } from "./drizzle.js";
 import { isId, newId, type Ref } from "./ids.js";
 import { type NewSchedule, replaceSchedules } from "./schedules.js";
 import { versions, workflows } from "./tables/workflows.js";
@@ -22,6 +23,8 @@ export interface LiveTriggers {
   listens: boolean;
 }
 
+export const NO_TRIGGERS: LiveTriggers = { schedules: [], listens: false };
+
 export interface NewVersion {
   name: string;
   document: string;
@@ -30,6 +33,18 @@ export interface NewVersion {
   loadedDigest?: string;
 }
 
+export interface WorkflowQuery {
+  limit: number;
+  before?: string;
+  search?: string;
+  isPublished?: true;
+  /** The archived ones in place of the others. */
+  isArchived?: boolean;
+}
+
+const EXISTS = not(workflows.isDeleted);
+const IS_IN_USE = isNull(workflows.archivedAt);
+
 export class WorkflowStore {
   readonly find: (ref: Ref) => Promise<WorkflowRow | undefined>;
   readonly findVersion: (ref: VersionRef) => Promise<VersionRow | undefined>;
@@ -37,7 +52,7 @@ export class WorkflowStore {
   readonly findByWebhookToken: (token: string) => Promise<WorkflowRow | undefined>;
 
   constructor(private readonly database: Database) {
-    this.find = batchedByRef(workflows, (where) => database.orm.select().from(workflows).where(where));
+    this.find = batchedByRef(workflows, (where) => database.orm.select().from(workflows).where(and(where, EXISTS)));
     this.findVersion = batched((refs) => this.selectVersions(refs));
     const byToken = batched(async (tokens: readonly string[]) => {
       const rows = await database.orm.select().from(workflows).where(inArray(workflows.webhookToken, tokens));
@@ -65,17 +80,16 @@ export class WorkflowStore {
     const rows = await this.database.orm
       .select({ id: workflows.id, key: workflows.key })
       .from(workflows)
-      .where(and(eq(workflows.tenant, tenant), isNamed));
+      .where(and(eq(workflows.tenant, tenant), isNamed, EXISTS));
     return new Set(rows.flatMap(({ id, key }) => [id, key]));
   }
 
   /** Newest first. */
-  list(
-    tenant: string,
-    { limit, before, search, isPublished }: { limit: number; before?: string; search?: string; isPublished?: true },
-  ): Promise<WorkflowRow[]> {
+  list(tenant: string, { limit, before, search, isPublished, isArchived }: WorkflowQuery): Promise<WorkflowRow[]> {
     const where = and(
       eq(workflows.tenant, tenant),
+      EXISTS,
+      isArchived ? not(IS_IN_USE) : IS_IN_USE,
       before === undefined ? undefined : lt(workflows.id, before),
       isPublished && sql`${workflows.publishedVersion} is not null`,
       search === undefined ? undefined : sql`strpos(lower(${workflows.name}), lower(${search}::text)) > 0`,
@@ -103,7 +117,7 @@ export class WorkflowStore {
     );
   }
 
-  /** Undefined if there is no such workflow, or `baseVersion` is not its latest. */
+  /** Undefined if there is no such workflow, it is archived, or `baseVersion` is not its latest. */
   addVersion(ref: Ref, version: NewVersion, baseVersion?: number): Promise<WorkflowRow | undefined> {
     const { name, publish, loadedDigest } = version;
     const number = sql`${workflows.latestVersion} + 1`;
@@ -118,26 +132,44 @@ export class WorkflowStore {
           publishedVersion: publish ? number : undefined,
           listens: publish ? version.triggers.listens : undefined,
         })
-        .where(and(named(ref), baseVersion === undefined ? undefined : eq(workflows.latestVersion, baseVersion)))
+        .where(
+          and(named(ref), IS_IN_USE, baseVersion === undefined ? undefined : eq(workflows.latestVersion, baseVersion)),
+        )
         .returning(),
     );
   }
 
-  /** With null, no version is published. */
-  publish(
-    ref: Ref,
+  /** Undefined if it is archived. */
+  publish(ref: Ref, publishedVersion: number, triggers: LiveTriggers): Promise<WorkflowRow | undefined> {
+    return this.setLive(and(named(ref), IS_IN_USE), { publishedVersion }, triggers);
+  }
+
+  unpublish(ref: Ref): Promise<WorkflowRow | undefined> {
+    return this.setLive(named(ref), { publishedVersion: null, shelvedVersion: null }, NO_TRIGGERS);
+  }
+
+  /** Undefined if it is archived already. */
+  archive(ref: Ref): Promise<WorkflowRow | undefined> {
+    const change = { archivedAt: new Date(), publishedVersion: null, shelvedVersion: sql`published_version` };
+    return this.setLive(and(named(ref), IS_IN_USE), change, NO_TRIGGERS);
+  }
+
+  /** Undefined if it has changed since it was read. */
+  unarchive(
+    seen: WorkflowRow,
     publishedVersion: number | null,
-    { schedules, listens }: LiveTriggers,
+    triggers: LiveTriggers,
   ): Promise<WorkflowRow | undefined> {
-    return this.database.orm.transaction(async (transaction) => {
-      const [row] = await transaction
-        .update(workflows)
-        .set({ ...changed(), publishedVersion, listens })
-        .where(named(ref))
-        .returning();
-      if (row) await replaceSchedules(transaction, row, schedules);
-      return row;
-    });
+    const isAsSeen = and(named(seen), isNotNull(workflows.archivedAt), eq(workflows.revision, seen.revision));
+    return this.setLive(isAsSeen, { archivedAt: null, shelvedVersion: null, publishedVersion }, triggers);
+  }
+
+  /** Calls off the deletions that have closed it and are not through yet. */
+  async reopen(ref: Ref): Promise<void> {
+    await this.database.orm
+      .update(workflows)
+      .set({ revision: changed().revision, closedTo: null, closedSince: null })
+      .where(and(named(ref), isNotNull(workflows.closedTo)));
   }
 
   async replaceWebhookToken(ref: Ref): Promise<WorkflowRow | undefined> {
@@ -147,6 +179,22 @@ export class WorkflowStore {
       .where(named(ref))
       .returning();
     return row;
+  }
+
+  private setLive(
+    where: SQL | undefined,
+    change: PgUpdateSetSource<typeof workflows>,
+    { schedules, listens }: LiveTriggers,
+  ): Promise<WorkflowRow | undefined> {
+    return this.database.orm.transaction(async (transaction) => {
+      const [row] = await transaction
+        .update(workflows)
+        .set({ ...changed(), ...change, listens })
+        .where(where)
+        .returning();
+      if (row) await replaceSchedules(transaction, row, schedules);
+      return row;
+    });
   }
 
   private withVersion(
@@ -179,7 +227,7 @@ export class WorkflowStore {
 }
 
 function named({ tenant, id }: Ref): SQL | undefined {
-  return and(eq(workflows.tenant, tenant), eq(workflows.id, id));
+  return and(eq(workflows.tenant, tenant), eq(workflows.id, id), EXISTS);
 }
 
 function changed(): { updatedAt: Date; revision: SQL } {

@@ -61,6 +61,8 @@ interface OpenOptions {
   defaultProvider?: DefaultProvider;
   role?: Role;
   maxExecutions?: number;
+  keepSucceededDays?: number;
+  keepFailedDays?: number;
   /** Makes it one of several instances, which needs PostgreSQL. Without this it takes over all that others have left. */
   takeoverMs?: number;
 }
@@ -144,6 +146,8 @@ export function useRuntimes() {
         grantModel: options.grantModel,
         role,
         maxExecutions,
+        keepSucceededDays: options.keepSucceededDays,
+        keepFailedDays: options.keepFailedDays,
         defaultProvider: options.defaultProvider,
         cluster: takeoverMs === undefined ? undefined : { directUrl: url, redisUrl, takeoverMs },
         allowHosts: ["127.0.0.1"],

@@ -20,6 +20,8 @@ export interface StartRequest {
   input?: Json;
   /** PRODUCTION by default. */
   mode?: ExecutionMode;
+  /** By default the one that the mode implies. */
+  version?: number;
   /** How long to wait for it to end or pause. Without this, the answer comes once it is stored. */
   waitMs?: number;
   idempotencyKey?: string;
@@ -44,7 +46,7 @@ export function checkWaitMs(waitMs: number): void {
 
 export function toStart(tenant: string, request: StartRequest): Start {
   const { workflowId, input, destinationNodeId, reuseExecutionId, idempotencyKey, conversationId } = request;
-  const { mode = "PRODUCTION", trigger = API_TRIGGER } = request;
+  const { mode = "PRODUCTION", version, trigger = API_TRIGGER } = request;
   if (mode === "DEBUG") {
     throw new StepgraphError("BAD_USER_INPUT", "A DEBUG execution needs a session. Use startDebugSession.");
   }
@@ -52,7 +54,18 @@ export function toStart(tenant: string, request: StartRequest): Start {
     throw new StepgraphError("BAD_USER_INPUT", "`destinationNodeId` and `reuseExecutionId` need the mode MANUAL.");
   }
   const basis = reuseExecutionId === undefined ? undefined : ({ kind: "REUSE", id: reuseExecutionId } as const);
-  return { tenant, workflowId, mode, input, trigger, idempotencyKey, conversationId, destinationNodeId, basis };
+  return {
+    tenant,
+    workflowId,
+    version,
+    mode,
+    input,
+    trigger,
+    idempotencyKey,
+    conversationId,
+    destinationNodeId,
+    basis,
+  };
 }
 
 /** Nothing more will happen unless someone asks for it. */

@@ -1,11 +1,12 @@
 import { LRUCache } from "lru-cache";
 import type { ExecutionMode } from "../../engine/records.js";
-import { isRefusal, StepgraphError } from "../../errors/stepgraph-error.js";
+import { isRefusal, notFound, StepgraphError } from "../../errors/stepgraph-error.js";
 import { checkInput } from "../../graph/check-input.js";
 import type { Plan } from "../../graph/plan.js";
+import type { BasisStore } from "../../store/bases.js";
 import { isDuplicateKey } from "../../store/drivers/errors.js";
 import type { Execution, ExecutionStore, Parent } from "../../store/executions.js";
-import { digestOf, newId } from "../../store/ids.js";
+import { digestOf, newId, type Ref } from "../../store/ids.js";
 import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { Fenced } from "../commit/group-commit.js";
@@ -15,7 +16,7 @@ import { checkChildDepth } from "../run/child.js";
 import { isLimited } from "./admissions.js";
 import type { Secrets } from "./secrets.js";
 import type { Version, Versions } from "./versions.js";
-import { assertRunnable, type Workflow, WorkflowChanged, type Workflows } from "./workflows.js";
+import { assertNotArchived, assertRunnable, type Workflow, WorkflowChanged, type Workflows } from "./workflows.js";
 
 export interface Start extends Course {
   tenant: string;
@@ -48,6 +49,7 @@ export type Prepared = Pick<NewExecution, "workflowId" | "version" | "plan" | "i
 
 export interface StarterOptions {
   store: ExecutionStore;
+  bases: BasisStore;
   workflows: Workflows;
   versions: Versions;
   secrets: Secrets;
@@ -95,6 +97,13 @@ export class Starter {
       if (workflow !== seen) this.lastSeen.set(workflowId, workflow);
       const earlier = key === undefined ? undefined : await store.findByIdempotencyKey(tenant, workflow.id, key);
       if (earlier) return { execution: earlier, isNew: false };
+
+      if (workflow.closedTo === "ALL" || (workflow.closedTo === "REUSE" && start.basis)) {
+        // A start wins over a deletion that is under way, or that a crash cut off.
+        this.lastSeen.delete(workflowId);
+        await workflows.reopen(workflow);
+        continue;
+      }
 
       const id = newId();
       try {
@@ -162,6 +171,7 @@ export class Starter {
     assertRunnable(version);
     const { plan } = version;
     start.check?.(plan);
+    if (start.basis) await this.checkBases({ tenant: workflow.tenant, id: start.basis.id });
     const isBriefed = start.mode !== "PRODUCTION" || start.basis;
     const briefing = isBriefed ? await briefings.make(workflow, plan, start) : undefined;
     const { input = null, trigger } = briefing ?? start;
@@ -169,17 +179,28 @@ export class Starter {
     return { workflowId: workflow.id, version: version.number, plan, input, trigger, briefing };
   }
 
-  private versionFor(
-    { tenant, id, latestVersion, publishedVersion }: Workflow,
-    start: Pick<Start, "mode" | "version">,
-  ): Promise<Version> {
+  /** This process may still hold the results of a deleted execution, but after a crash the run could not go on. */
+  private async checkBases(ref: Ref): Promise<void> {
+    const missing = await this.options.bases.findMissing(ref);
+    if (missing === undefined) return;
+    if (missing === ref.id) throw notFound("execution", missing);
+    const message = `The execution ${ref.id} builds on ${missing}, which has been deleted. Start a new run.`;
+    throw new StepgraphError("CONFLICT", message);
+  }
+
+  private async versionFor(workflow: Workflow, start: Pick<Start, "mode" | "version" | "basis">): Promise<Version> {
+    assertNotArchived(workflow);
+    const { tenant, id, latestVersion, publishedVersion } = workflow;
     const number = start.version ?? (start.mode === "PRODUCTION" ? publishedVersion : latestVersion);
-    if (number === null) {
+    // A retry finishes what has begun, so it needs no published version.
+    if (number === null || (start.mode === "PRODUCTION" && publishedVersion === null && !start.basis)) {
       throw new StepgraphError("CONFLICT", "The workflow is not published. Publish it, or start it in MANUAL mode.");
     }
     if (!Number.isInteger(number) || number < 1 || number > latestVersion) {
       throw new StepgraphError("NOT_FOUND", `The workflow has no version ${number}; its latest is ${latestVersion}.`);
     }
-    return this.options.versions.get({ tenant, workflowId: id, number });
+    const version = await this.options.versions.find({ tenant, workflowId: id, number });
+    if (version === undefined) throw notFound("workflow", id);
+    return version;
   }
 }

@@ -7,7 +7,13 @@ import type { Plan } from "../../graph/plan.js";
 import { nextTick } from "../../nodes/triggers/next-tick.js";
 import { triggersOf } from "../../nodes/triggers/triggers.js";
 import { isId, type Ref } from "../../store/ids.js";
-import type { LiveTriggers, NewVersion, WorkflowRow, WorkflowStore } from "../../store/workflows.js";
+import {
+  type LiveTriggers,
+  type NewVersion,
+  NO_TRIGGERS,
+  type WorkflowRow,
+  type WorkflowStore,
+} from "../../store/workflows.js";
 import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { checkNamedWorkflows } from "./named-workflows.js";
@@ -26,6 +32,18 @@ export interface SaveOptions {
   publish?: boolean;
   /** The save is refused with CONFLICT unless this is still the latest version. */
   baseVersion?: number;
+}
+
+export interface WorkflowFilter extends PageRequest {
+  /** A part of the name, in any letter case. */
+  search?: string | null;
+  isPublished?: true;
+  /** The archived ones in place of the others. */
+  archived?: boolean | null;
+}
+
+export function assertNotArchived({ archivedAt }: Workflow): void {
+  if (archivedAt !== null) throw new StepgraphError("CONFLICT", "The workflow is archived. Unarchive it first.");
 }
 
 /** Throws unless the version can run with the node types that this process has. */
@@ -76,14 +94,15 @@ export class Workflows {
     return byKey ?? this.get({ tenant, id: name });
   }
 
-  /** Calls back after this instance has published or unpublished a workflow. */
+  /** Calls back after this instance has changed which version of a workflow is published. */
   onPublication(listener: (workflow: Workflow) => void): void {
     this.listeners.push(listener);
   }
 
-  /** Newest first. `search` is a part of the name, in any letter case. */
-  list(tenant: string, request: PageRequest & { search?: string | null; isPublished?: true }): Promise<Page<Workflow>> {
+  /** Newest first. */
+  list(tenant: string, request: WorkflowFilter): Promise<Page<Workflow>> {
     const { isPublished } = request;
+    const isArchived = request.archived ?? false;
     const search = request.search ?? undefined;
     return readPage<Workflow>(request, {
       kind: "workflow",
@@ -91,7 +110,7 @@ export class Workflows {
       isKey: isId,
       // No name holds a NUL, and PostgreSQL would refuse to look for one.
       read: async (limit, before) =>
-        search?.includes("\0") ? [] : this.store.list(tenant, { limit, before, search, isPublished }),
+        search?.includes("\0") ? [] : this.store.list(tenant, { limit, before, search, isPublished, isArchived }),
     });
   }
 
@@ -122,8 +141,10 @@ export class Workflows {
     const write = async (version: NewVersion): Promise<Workflow> => {
       const workflow = await this.store.addVersion(ref, version, baseVersion);
       if (workflow) return workflow;
-      const { latestVersion } = await this.get(ref);
-      const message = `The latest version is ${latestVersion}, not ${baseVersion}. Load it and make the change again.`;
+      const current = await this.get(ref);
+      assertNotArchived(current);
+      if (baseVersion === undefined) throw new WorkflowChanged();
+      const message = `The latest version is ${current.latestVersion}, not ${baseVersion}. Load it and make the change again.`;
       throw new StepgraphError("CONFLICT", message);
     };
     return this.save(document, publish, write, ref.tenant);
@@ -141,22 +162,49 @@ export class Workflows {
       throw new StepgraphError("NOT_FOUND", `The workflow has no version ${number}; its latest is ${latestVersion}.`);
     }
     assertRunnable(version);
-    return this.announce(
-      (await this.store.publish(ref, version.number, liveTriggersOf(version.plan))) ?? (await this.get(ref)),
-    );
+    const published = await this.store.publish(ref, version.number, liveTriggersOf(version.plan));
+    if (published) return this.announce(published);
+    assertNotArchived(await this.get(ref));
+    throw new WorkflowChanged();
   }
 
   /** Ends its triggers, and refuses new PRODUCTION runs. */
   async unpublish(ref: Ref): Promise<Workflow> {
-    const workflow = await this.get(ref);
-    return this.announce((await this.store.publish(ref, null, { schedules: [], listens: false })) ?? workflow);
+    await this.get(ref);
+    return this.announce((await this.store.unpublish(ref)) ?? (await this.get(ref)));
   }
 
-  /** Publishes a file's document under a key. While the file stays the same, changes made through the API stand. */
+  /** Unpublishes it until it is unarchived, and refuses new runs of every mode. Those that have begun go on. */
+  async archive(ref: Ref): Promise<Workflow> {
+    await this.get(ref);
+    return this.announce((await this.store.archive(ref)) ?? (await this.get(ref)));
+  }
+
+  /** Publishes the version that was published before, if that still fits its node types. */
+  async unarchive(ref: Ref): Promise<Workflow> {
+    const seen = await this.get(ref);
+    if (seen.archivedAt === null) return seen;
+    const { tenant, id: workflowId, shelvedVersion: number } = seen;
+    const plan = number === null ? undefined : (await this.versions.find({ tenant, workflowId, number }))?.plan;
+    const restored = await (plan?.runnable
+      ? this.store.unarchive(seen, number, liveTriggersOf(plan))
+      : this.store.unarchive(seen, null, NO_TRIGGERS));
+    return restored ? this.announce(restored) : this.unarchive(ref);
+  }
+
+  /** Calls off the deletions that have closed it and are not through yet. */
+  reopen(ref: Ref): Promise<void> {
+    return this.store.reopen(ref);
+  }
+
+  /**
+   * Publishes a file's document under a key. While the file stays the same, changes made through the API stand. An
+   * archived workflow is left as it is.
+   */
   async load(tenant: string, key: string, document: Json): Promise<Saved> {
     const loadedDigest = createHash("sha256").update(JSON.stringify(document)).digest("base64url");
     const existing = await this.store.findByKey(tenant, key);
-    if (existing?.loadedDigest === loadedDigest) return { workflow: existing, diagnostics: [] };
+    if (existing?.loadedDigest === loadedDigest || existing?.archivedAt) return { workflow: existing, diagnostics: [] };
     const saved = await this.save(document, true, (version) =>
       existing
         ? this.store.addVersion(existing, { ...version, loadedDigest }, existing.latestVersion)

@@ -78,10 +78,13 @@ export const executions = schema.table(
     index("executions_by_parent")
       .on(sql`(ancestors[cardinality(ancestors)])`, table.id)
       .where(sql`ancestors is not null`),
-    index("executions_by_retried").on(table.basisId, table.id).where(sql`basis_kind = 'RETRY'`),
+    index("executions_by_basis").on(table.basisId, table.id).where(sql`basis_id is not null`),
     index("executions_by_failed_node").on(table.failedNode, table.id).where(sql`failed_node is not null`),
     uniqueIndex("executions_by_idempotency_key")
       .on(table.workflowId, table.idempotencyKey)
       .where(sql`idempotency_key is not null`),
   ],
 );
+
+/** Executions whose row has gone, and whose journal is still to go. */
+export const deletedExecutions = schema.table("deleted_executions", { id: uuid("id").primaryKey() });

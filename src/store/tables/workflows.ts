@@ -7,14 +7,23 @@ export const workflows = schema.table(
     id: uuid("id").notNull(),
     createdAt: instant("created_at").notNull(),
     updatedAt: instant("updated_at").notNull(),
+    archivedAt: instant("archived_at"),
     /** Counts every change to the row. A start commits only if the revision that it saw still stands. */
     revision: integer("revision").notNull(),
     latestVersion: integer("latest_version").notNull(),
     publishedVersion: integer("published_version"),
+    /** While it is archived: the version that was published, and will be again. */
+    shelvedVersion: integer("shelved_version"),
+    /** The revision at which a deletion closed it. See `store/closings.ts`. */
+    closedSince: integer("closed_since"),
+    /** The row stays, under no name, until its last execution has gone. */
+    isDeleted: boolean("is_deleted").notNull().default(false),
     /** Whether its published version has a trigger that a process must keep listening for. */
     listens: boolean("listens").notNull().default(false),
     tenant: text("tenant").notNull(),
     name: text("name").notNull(),
+    /** The starts that must reopen it first: those that build on an earlier execution, or all. */
+    closedTo: text("closed_to", { enum: ["REUSE", "ALL"] }),
     /** Names a workflow that was loaded from a file. */
     key: text("key"),
     /** Of that file as it was last loaded. */
@@ -26,6 +35,7 @@ export const workflows = schema.table(
     primaryKey({ name: "workflows_pkey", columns: [table.tenant, table.id] }),
     uniqueIndex("workflows_by_key").on(table.tenant, table.key).where(sql`key is not null`),
     index("workflows_listening").on(table.id).where(sql`listens`),
+    index("workflows_deleted").on(table.id).where(sql`is_deleted`),
     uniqueIndex("workflows_by_webhook_token").on(table.webhookToken),
   ],
 );
