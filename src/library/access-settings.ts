@@ -10,8 +10,12 @@ function refuse(message: string): never {
   throw new StepgraphError("BAD_USER_INPUT", message);
 }
 
+function isUnset(given: object): boolean {
+  return Object.values(given).every((value) => value === undefined);
+}
+
 function checkJwt(given: Partial<JwtSettings>, nameOf: NameOf): JwtSettings | undefined {
-  if (Object.values(given).every((value) => value === undefined)) return undefined;
+  if (isUnset(given)) return undefined;
   const required = (name: "jwksUrl" | "issuer" | "audience"): string =>
     given[name]?.trim() || refuse(`Tokens cannot be checked without ${nameOf(`jwt.${name}`)}.`);
   const jwt = { ...given, jwksUrl: required("jwksUrl"), issuer: required("issuer"), audience: required("audience") };
@@ -22,7 +26,8 @@ function checkJwt(given: Partial<JwtSettings>, nameOf: NameOf): JwtSettings | un
   return refuse(`${nameOf("jwt.jwksUrl")} must be an https:// URL without a user; http:// only for this machine.`);
 }
 
-function checkKeyLimits(given: KeyLimits, nameOf: NameOf): KeyLimits {
+function checkKeyLimits(given: KeyLimits, nameOf: NameOf): KeyLimits | undefined {
+  if (isUnset(given)) return undefined;
   for (const name of ["requestsPerMinute", "subscriptions"] as const) {
     const value = given[name];
     if (value === undefined || (Number.isInteger(value) && value >= 1 && value <= HIGHEST_KEY_LIMIT)) continue;

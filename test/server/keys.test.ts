@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { newKeySecret } from "../../src/runtime/access/key-secret.js";
 import { LOOKUP_GAP_MS } from "../../src/runtime/access/known-keys.js";
 import { apiKeys } from "../../src/store/tables/api-keys.js";
@@ -116,6 +116,19 @@ test("a key that cannot be looked up is not called wrong", async () => {
   expect((await (await key.connect()).closed).code).toBe(1013);
   world.api.tap.onStatement = (send) => send();
   expect(await key.ask(PING)).toBe("Query");
+});
+
+test("an instance that cannot reread its keys stops trusting them", async () => {
+  const key = await withKey(world.api);
+  await key.ask(PING);
+  world.api.tap.breakStatement(1, { forGood: true });
+  const now = performance.now.bind(performance);
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => now() + 11_000);
+  onTestFinished(() => clock.mockRestore());
+  const finding = world.api.runtime.keys.known.find(key.secret);
+  clock.mockRestore();
+  await expect(finding).rejects.toThrow();
+  world.api.tap.onStatement = (send) => send();
 });
 
 test("past its requests a key is refused on every route, and others go on", async () => {
