@@ -76,6 +76,8 @@ export type { NodeRunStatus } from "./runtime/history/node-run.js";
 export type { Log } from "./runtime/log.js";
 export type { TestDifference } from "./runtime/recorded/judge.js";
 export type { Handler } from "./server/handler.js";
+export type { HostCaller } from "./server/hosting.js";
+export type { Mount } from "./server/mount.js";
 export type { Json, JsonObject } from "./values/json.js";
 export type { Limits } from "./values/limits.js";
 export type { Stepgraph, StepgraphOptions };
