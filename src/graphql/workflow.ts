@@ -52,7 +52,11 @@ builder.queryFields((t) => ({
   workflows: t.field({
     description: "The workflows, newest first.",
     type: WorkflowConnectionType,
-    args: { ...pageArgs, search: t.arg.string({ description: "A part of the name, in any letter case." }) },
+    args: {
+      ...pageArgs,
+      search: t.arg.string({ description: "A part of the name, in any letter case." }),
+      archived: t.arg.boolean({ description: "Lists the archived ones in place of the others." }),
+    },
     resolve: (_, request, { runtime, caller }) => runtime.workflows.list(caller.tenant, request),
   }),
 }));

@@ -16,6 +16,8 @@ export interface Workflow {
   latestVersion: number;
   /** The version that PRODUCTION runs use; null while none is published. */
   publishedVersion: number | null;
+  /** Null unless it is archived. */
+  archivedAt: Date | null;
   createdAt: Date;
   updatedAt: Date;
 }

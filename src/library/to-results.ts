@@ -48,7 +48,16 @@ export function toQuestion(interaction: Interaction): Question {
 
 export function toWorkflow(workflow: StoredWorkflow): Workflow {
   const { id, name, latestVersion, publishedVersion, createdAt, updatedAt } = workflow;
-  return { id, name, latestVersion, publishedVersion, createdAt: new Date(createdAt), updatedAt: new Date(updatedAt) };
+  const archivedAt = workflow.archivedAt && new Date(workflow.archivedAt);
+  return {
+    id,
+    name,
+    latestVersion,
+    publishedVersion,
+    archivedAt,
+    createdAt: new Date(createdAt),
+    updatedAt: new Date(updatedAt),
+  };
 }
 
 export async function toExecution(execution: StoredExecution, history: History): Promise<Execution> {

@@ -6,7 +6,7 @@ import { and, desc, eq, getTableColumns, inArray, lt, sql } from "./drizzle.js";
 import { toExecution } from "./execution-row.js";
 import type { Execution } from "./executions.js";
 import { digestOf } from "./ids.js";
-import { executions } from "./tables/executions.js";
+import { executions, IS_IN_SIGHT } from "./tables/executions.js";
 import { versions } from "./tables/workflows.js";
 
 /** What a list belongs to. Lists that differ only in this share a statement. */
@@ -70,6 +70,7 @@ function conditionsOf(query: ExecutionQuery, owner: (key: keyof Owner) => SQL): 
     query[key] === undefined ? undefined : sql`${start} = ${owner(key)}`;
   return and(
     eq(executions.tenant, tenant),
+    IS_IN_SIGHT,
     owned("workflowId", sql`${executions.workflowId}`),
     owned("conversationId", sql`${executions.conversationId}`),
     owned("parentId", sql`ancestors is not null and ancestors[cardinality(ancestors)]`),

@@ -12,7 +12,7 @@ import { and, eq, notInArray, sql } from "./drizzle.js";
 import { type ExecutionQuery, executionLister } from "./execution-lists.js";
 import { toExecution } from "./execution-row.js";
 import type { Ref } from "./ids.js";
-import { executions } from "./tables/executions.js";
+import { executions, IS_IN_SIGHT } from "./tables/executions.js";
 
 /** The node run that waits for a child execution. */
 export interface Parent {
@@ -56,7 +56,7 @@ export class ExecutionStore {
   constructor(private readonly database: Database) {
     const { orm } = database;
     this.find = batchedByRef(executions, async (where) =>
-      (await orm.select().from(executions).where(where)).map(toExecution),
+      (await orm.select().from(executions).where(and(where, IS_IN_SIGHT))).map(toExecution),
     );
     this.list = executionLister(database);
   }

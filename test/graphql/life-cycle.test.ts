@@ -55,7 +55,7 @@ test("an archived workflow takes nothing new, lets its runs end, and comes back 
   expect(archived).toEqual({ archivedAt: expect.any(String), published: null, webhookUrl: null, schedules: [] });
   expect(await act("archiveWorkflow", id, `archivedAt ${LIVE}`)).toEqual(archived);
   expect(await listed()).not.toContainEqual({ id });
-  expect((await api.runtime.workflows.list("default", { archived: true })).edges).toMatchObject([{ node: { id } }]);
+  expect((await api.ask("{ workflows(archived: true) { nodes { id } } }")).nodes).toEqual([{ id }]);
   expect(await call(live.webhookUrl)).toBe(404);
   for (const refused of [
     () => other.run(id),

@@ -18,7 +18,8 @@ test("a commit stores the basis and the failed node, whatever its id holds, and 
     const error = { code: "fail", message: "No.", nodeId };
     const last = { kind: "ended", at: 0, status: "FAILED", output: null, error } as const;
     const execution: Execution = { ...first, id: newId(), status: "FAILED", basis, last };
-    const rest = { owned: false, wasRunning: false, wakeAt: undefined, admission: undefined, waits: undefined };
+    const admission = { revision: 1, idempotencyKey: undefined, gate: undefined };
+    const rest = { owned: false, wasRunning: false, wakeAt: undefined, admission, waits: undefined };
     const append = { execution, epoch: 1, from: { position: 0, seq: 0 }, records: [last], ...rest };
     await store.commit.send([encodeAppend(append, new Packer())]);
     return { id: execution.id, basis };

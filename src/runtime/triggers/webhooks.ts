@@ -103,6 +103,8 @@ export class Webhooks {
   }
 
   private async publishedHook({ tenant, id, publishedVersion: number }: Workflow): Promise<Hook | undefined> {
-    return number === null ? undefined : hookOf(await this.options.versions.get({ tenant, workflowId: id, number }));
+    // The workflow may have been deleted since it was last seen.
+    const version = number === null ? undefined : await this.options.versions.find({ tenant, workflowId: id, number });
+    return version && hookOf(version);
   }
 }

@@ -73,7 +73,8 @@ export type Variant = "plain" | "labelled" | "full";
 /**
  * The fence is the condition of the upsert: a row is written only under its current epoch, and chunks and values only
  * beside their row. Sending the statement twice changes nothing. An upsert always goes through the primary key, where
- * an UPDATE prepared while the table was small would go on scanning it.
+ * an UPDATE prepared while the table was small would go on scanning it. Only a first append may make the row, or a late
+ * one would bring a deleted execution back.
  */
 export function commitStatement(variant: Variant): SQL {
   const isFull = variant === "full";
@@ -118,9 +119,9 @@ export function commitStatement(variant: Variant): SQL {
       owner, to_timestamp(started_at), to_timestamp(finished_at), to_timestamp(wake_at), idempotency_key,
       conversation_id, ancestors, parent_run${rareColumns}${isFull ? queuedAt : sql``}
     from ${(isFull ? fullExecutionBatch : executionBatch).rows()} as batch
-    where revision is null
-      or revision = (select w.revision from ${workflows} as w where w.tenant = batch.tenant and w.id = batch.workflow_id)
-      or (select true from ${executions} as e where e.tenant = batch.tenant and e.id = batch.id)
+    where revision is not null
+      and revision = (select w.revision from ${workflows} as w where w.tenant = batch.tenant and w.id = batch.workflow_id)
+      or (select e.epoch = batch.epoch from ${executions} as e where e.tenant = batch.tenant and e.id = batch.id)
     on conflict (tenant, id) do update
     set status = excluded.status, position = excluded.position, last_seq = excluded.last_seq, owner = excluded.owner,
       finished_at = excluded.finished_at, wake_at = excluded.wake_at

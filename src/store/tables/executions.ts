@@ -1,6 +1,7 @@
 import { BASIS_KINDS, EXECUTION_MODES, EXECUTION_STATUSES } from "../../engine/records.js";
 import { boolean, index, integer, primaryKey, sql, text, timestamp, uniqueIndex, uuid } from "../drizzle.js";
 import { instant, schema } from "../schema.js";
+import { workflows } from "./workflows.js";
 
 /** What a QUEUED execution may wait for before a worker: its turn in its conversation, then a slot of its workflow. */
 const GATES = ["TURN", "LIMIT"] as const;
@@ -9,6 +10,9 @@ export type Gate = (typeof GATES)[number];
 /** The two meanings of `wake_at`. A query must repeat the condition to use its indexes. */
 export const WANTS_WORKER = sql`wake_at is not null and gate is null and finished_at is null`;
 export const OWES_FOLLOW_UP = sql`wake_at is not null and (gate is not null or finished_at is not null)`;
+
+/** The executions of a deleted workflow are removed in batches, and are out of sight meanwhile. */
+export const IS_IN_SIGHT = sql`workflow_id <> all(array(select gone.id from ${workflows} as gone where gone.is_deleted))`;
 
 /** What lists and workers need of a run. Everything else is in its journal. */
 export const executions = schema.table(

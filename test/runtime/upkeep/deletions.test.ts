@@ -175,6 +175,8 @@ test("a crash at any statement leaves a workflow whole, or else the next start r
       await runtime.deletions.deleteWorkflow(workflow);
     } else {
       outcomes.add("gone");
+      expect(await runtime.executions.find(run)).toBeUndefined();
+      expect((await runtime.executions.list("default", {})).edges).toEqual([]);
       const next = await world.open();
       await next.recover();
       await eventually(async () => expect(await count("workflows")).toBe(0));
@@ -198,4 +200,15 @@ test("a long journal goes in statements of bounded size", async () => {
   };
   await runtime.deletions.deleteExecution(run);
   expect([...new Set(sizes)]).toEqual([1602, 1102, 602, 102, 0]);
+});
+
+test("an instance that still holds a deleted execution does not bring it back", async () => {
+  const [stale, other] = [await world.open(), await world.open()];
+  const workflow = await stale.publish(chain({ a: set({ n: 1 }) }));
+  const session = await stale.debugSessions.start("default", { workflowId: workflow.id });
+  await other.debugSessions.stop(session);
+  await other.deletions.deleteExecution(session.execution);
+
+  await expect(stale.debugSessions.step(session)).rejects.toMatchObject({ code: "NOT_FOUND" });
+  expect(await Promise.all(["executions", "journal"].map(count))).toEqual([0, 0]);
 });
