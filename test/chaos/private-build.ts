@@ -9,6 +9,7 @@ const COMMIT_FILE = "dist/store/journal/commit-sql.js";
 /** The conditions under which a commit is taken, each with one that always holds. */
 const FENCE: [condition: RegExp, replacement: string][] = [
   [/where stored\.epoch = excluded\.epoch and stored\.position <= excluded\.position/, "where true"],
+  [/select e\.epoch = batch\.epoch from/, "select true from"],
   [/and epoch = (\$\{given\("epoch", "int"\)\}) and position = (\$\{given\("from", "int"\)\})/, "and $1 + $2 >= 0"],
 ];
 
