@@ -52,6 +52,12 @@ CREATE TABLE "stepgraph"."deleted_executions" (
 	"id" uuid PRIMARY KEY NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE "stepgraph"."execution_labels" (
+	"execution_id" uuid NOT NULL,
+	"digest" text NOT NULL,
+	CONSTRAINT "execution_labels_pkey" PRIMARY KEY("execution_id","digest")
+);
+--> statement-breakpoint
 CREATE TABLE "stepgraph"."executions" (
 	"id" uuid NOT NULL,
 	"workflow_id" uuid NOT NULL,
@@ -68,6 +74,7 @@ CREATE TABLE "stepgraph"."executions" (
 	"status" text NOT NULL,
 	"idempotency_key" text,
 	"conversation_id" text,
+	"labels" text,
 	"ancestors" uuid[],
 	"parent_run" integer,
 	"basis_id" uuid,
@@ -304,6 +311,7 @@ CREATE TABLE "stepgraph"."waits" (
 	"lineage" uuid[] NOT NULL,
 	"event_key" text,
 	"question" text,
+	"labels" text[],
 	CONSTRAINT "waits_pkey" PRIMARY KEY("execution_id","run")
 );
 --> statement-breakpoint
@@ -347,6 +355,7 @@ ALTER TABLE "stepgraph"."versions" ADD CONSTRAINT "versions_workflow" FOREIGN KE
 CREATE UNIQUE INDEX "api_keys_by_hash" ON "stepgraph"."api_keys" USING btree ("hash");--> statement-breakpoint
 CREATE INDEX "api_keys_by_tenant" ON "stepgraph"."api_keys" USING btree ("tenant","id");--> statement-breakpoint
 CREATE INDEX "commands_by_owner" ON "stepgraph"."commands" USING btree ("owner");--> statement-breakpoint
+CREATE INDEX "executions_by_label" ON "stepgraph"."execution_labels" USING btree ("digest","execution_id");--> statement-breakpoint
 CREATE INDEX "executions_by_workflow" ON "stepgraph"."executions" USING btree ("workflow_id","id");--> statement-breakpoint
 CREATE INDEX "executions_by_status" ON "stepgraph"."executions" USING btree ("tenant","status","id") WHERE status <> 'SUCCEEDED';--> statement-breakpoint
 CREATE INDEX "executions_by_mode" ON "stepgraph"."executions" USING btree ("tenant","mode","id") WHERE mode <> 'PRODUCTION';--> statement-breakpoint
@@ -376,6 +385,7 @@ CREATE INDEX "webhook_tests_by_expiry" ON "stepgraph"."webhook_tests" USING btre
 CREATE INDEX "events_undelivered" ON "stepgraph"."events" USING btree ("sent_at") WHERE not delivered;--> statement-breakpoint
 CREATE INDEX "waits_for_events" ON "stepgraph"."waits" USING btree ("tenant","event_key") WHERE kind = 'event';--> statement-breakpoint
 CREATE INDEX "questions_by_age" ON "stepgraph"."waits" USING btree ("tenant","since","execution_id","run") WHERE kind = 'question';--> statement-breakpoint
+CREATE INDEX "questions_by_label" ON "stepgraph"."waits" USING gin ("labels") WITH (fastupdate=off) WHERE labels is not null;--> statement-breakpoint
 CREATE INDEX "questions_by_root" ON "stepgraph"."waits" USING btree ((lineage[1])) WHERE kind = 'question';--> statement-breakpoint
 CREATE UNIQUE INDEX "workflows_by_key" ON "stepgraph"."workflows" USING btree ("tenant","key") WHERE key is not null;--> statement-breakpoint
 CREATE INDEX "workflows_listening" ON "stepgraph"."workflows" USING btree ("id") WHERE listens;--> statement-breakpoint

@@ -15,6 +15,10 @@ const StartInput = builder.inputType("StartExecutionInput", {
     conversationId: t.string({
       description: "Runs of one workflow with the same id go one at a time, and share its conversation variables.",
     }),
+    labels: t.field({
+      description: "Your own names for it, to find it and its questions by: an object of up to 16 texts.",
+      type: "JSON",
+    }),
     idempotencyKey: t.string({
       description: "A second start with the same key and workflow answers with the first execution.",
     }),
@@ -42,15 +46,16 @@ builder.mutationFields((t) => ({
       "Answers once the execution is stored or, with `waitMs`, once it ends, waits with an open question, or the time is up.",
     type: ExecutionType,
     args: { input: t.arg({ description: "What to run.", type: StartInput, required: true }) },
-    resolve: (_, { input }, { runtime, caller }) => runtime.executions.start(caller.tenant, withoutNulls(input)),
+    resolve: (_, { input }, { runtime, caller, traceparent }) =>
+      runtime.executions.start(caller.tenant, { ...withoutNulls(input), traceparent }),
   }),
   retryExecution: t.field({
     description:
       "A new execution that keeps what succeeded and runs the rest. Asking again for the same version answers with the first.",
     type: ExecutionType,
     args: { input: t.arg({ description: "What to retry.", type: RetryInput, required: true }) },
-    resolve: (_, { input: { executionId: id, ...request } }, { runtime, caller }) =>
-      runtime.executions.retry({ tenant: caller.tenant, id }, withoutNulls(request)),
+    resolve: (_, { input: { executionId: id, ...request } }, { runtime, caller, traceparent }) =>
+      runtime.executions.retry({ tenant: caller.tenant, id }, { ...withoutNulls(request), traceparent }),
   }),
   stopExecution: t.field({
     description:

@@ -64,6 +64,11 @@ export const ExecutionType = builder.objectRef<Execution>("Execution").implement
       description: "The conversation of which it is a turn, if any.",
       nullable: true,
     }),
+    labels: t.field({
+      description: "The object of texts that it was started with. A retry and a sub-workflow's run inherit them.",
+      type: "JSON",
+      resolve: ({ labels }) => labels ?? {},
+    }),
     input: t.field({
       description: "The input, as it was given.",
       type: "JSON",
@@ -118,6 +123,7 @@ const listArgs = builder.args((t) => ({
   ...pageArgs,
   status: t.field({ description: "Only those with one of these statuses.", type: [StatusEnum] }),
   conversationId: t.string({ description: "Only those of one workflow that were given this id, in any mode." }),
+  labels: t.field({ description: "Only those that have all of these labels: an object of texts.", type: "JSON" }),
   mode: t.field({ description: "Only those of this mode.", type: ModeEnum }),
   version: t.int({ description: "Only those of one workflow that ran the version with this number." }),
   failedNodeId: t.id({ description: "Only those whose `error.nodeId` is this." }),

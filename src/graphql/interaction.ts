@@ -40,7 +40,11 @@ builder.queryField("interactions", (t) =>
   t.field({
     description: "All open questions, oldest first.",
     type: InteractionConnectionType,
-    args: { ...pageArgs, workflowId: t.arg.id({ description: "Only those that this workflow's own nodes ask." }) },
+    args: {
+      ...pageArgs,
+      workflowId: t.arg.id({ description: "Only those that this workflow's own nodes ask." }),
+      labels: t.arg({ description: "Only those whose execution has all of these labels.", type: "JSON" }),
+    },
     resolve: (_, filter, { runtime, caller }) => runtime.questions.list(caller.tenant, filter),
   }),
 );

@@ -11,7 +11,7 @@ import { Comparison } from "../runtime/history/comparison.js";
 import { NODE_RUN_STATUSES, type NodeRunStatus } from "../runtime/history/node-run.js";
 import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import type { Access } from "./access.js";
-import { checked, copied, modeOption, refOf, waitMsOption } from "./arguments.js";
+import { checked, copied, modeOption, refOf, waitMsOption, withWorkflowId } from "./arguments.js";
 import type { Execution, ExecutionComparison, ExecutionDetails, ExecutionEvent, NodeRun } from "./results.js";
 import { toDetails, toEvent, toExecution, toNodeRun, toNodeRunDifference, toValueDifference } from "./to-results.js";
 
@@ -28,6 +28,8 @@ export interface StartOptions {
   idempotencyKey?: string;
   /** Runs of one workflow with the same id go one at a time, and share its conversation variables. */
   conversationId?: string;
+  /** Your own names for it, to find it and its questions by. Retries and sub-workflows inherit them. */
+  labels?: Record<string, string>;
   /** MANUAL only: run no further than this node, and give its output. */
   destinationNodeId?: string;
   /** MANUAL only: reuse this execution's results where nothing that they depend on has changed, and its input. */
@@ -55,6 +57,8 @@ export interface ListOptions {
   version?: number;
   status?: ExecutionStatus[];
   mode?: ExecutionMode;
+  /** Those that have all of these. */
+  labels?: Record<string, string>;
   /** The node that the execution's error names. */
   failedNodeId?: string;
   /** At this time or later. Text is ISO 8601: a date, or a time with its zone. */
@@ -103,6 +107,7 @@ const startOptions = z.strictObject({
   waitMs: waitMsOption,
   idempotencyKey: z.string().optional(),
   conversationId: z.string().optional(),
+  labels: z.unknown().optional(),
   destinationNodeId: z.string().optional(),
   reuseExecutionId: z.string().optional(),
 });
@@ -116,6 +121,7 @@ const listOptions = z.strictObject({
   status: z.array(z.enum(EXECUTION_STATUSES)).optional(),
   version: z.int32().optional(),
   mode: z.enum(EXECUTION_MODES).optional(),
+  labels: z.unknown().optional(),
   failedNodeId: z.string().optional(),
   startedAfter: timeOption,
   startedBefore: timeOption,
@@ -158,9 +164,10 @@ function compare(access: Access, leftId: string, rightId: string): Promise<Execu
 export function executionCalls(access: Access): ExecutionCalls {
   return {
     start: (workflowId, options = {}) =>
-      access.call(async ({ executions, history }) => {
+      access.call(async ({ executions, history, observer }) => {
+        const traceparent = observer.activeTraceparent();
         const { input, ...how } = checked(startOptions, options);
-        const request = { ...how, workflowId: refOf(workflowId).id, input: copied(input, "input") };
+        const request = { ...how, workflowId: refOf(workflowId).id, input: copied(input, "input"), traceparent };
         return toExecution(await executions.start(DEFAULT_TENANT, request), history);
       }),
 
@@ -180,15 +187,20 @@ export function executionCalls(access: Access): ExecutionCalls {
       access.call(async ({ executions, history }) => toExecution(await executions.stop(refOf(id)), history)),
 
     retry: (id, options = {}) =>
-      access.call(async ({ executions, history }) =>
-        toExecution(await executions.retry(refOf(id), checked(retryOptions, options)), history),
-      ),
+      access.call(async ({ executions, history, observer }) => {
+        const request = { ...checked(retryOptions, options), traceparent: observer.activeTraceparent() };
+        return toExecution(await executions.retry(refOf(id), request), history);
+      }),
 
     delete: (id) => access.call(({ deletions }) => deletions.deleteExecution(refOf(id))),
 
     list: (options = {}) =>
       access.list(
-        ({ executions }, after) => executions.list(DEFAULT_TENANT, { ...checked(listOptions, options), after }),
+        async ({ executions, workflows }, after) =>
+          executions.list(DEFAULT_TENANT, {
+            ...(await withWorkflowId(workflows, checked(listOptions, options))),
+            after,
+          }),
         (execution, { history }) => toExecution(execution, history),
       ),
 

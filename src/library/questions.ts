@@ -3,7 +3,7 @@ import { notFound } from "../errors/stepgraph-error.js";
 import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import { parseInteractionId } from "../store/interaction.js";
 import type { Access } from "./access.js";
-import { checked, copied, refOf, waitMsOption } from "./arguments.js";
+import { checked, copied, refOf, waitMsOption, withWorkflowId } from "./arguments.js";
 import type { Execution, Question } from "./results.js";
 import { toExecution, toQuestion } from "./to-results.js";
 
@@ -16,21 +16,25 @@ export interface AnswerOptions {
 
 export interface QuestionCalls {
   /** All that are open, oldest first. With `workflowId`, those that this workflow's own nodes ask. */
-  list(options?: { workflowId?: string }): AsyncIterable<Question>;
+  list(options?: { labels?: Record<string, string>; workflowId?: string }): AsyncIterable<Question>;
   /** The open questions of an execution and of its sub-workflows, oldest first. */
   of(executionId: string): Promise<Question[]>;
   /** The first valid answer wins. A wrong one is BAD_USER_INPUT, and a late one is a CONFLICT. */
   answer(id: string, answer: unknown, options?: AnswerOptions): Promise<Execution>;
 }
 
-const listOptions = z.strictObject({ workflowId: z.string().optional() });
+const listOptions = z.strictObject({ labels: z.unknown().optional(), workflowId: z.string().optional() });
 const answerOptions = z.strictObject({ executionId: z.string().optional(), waitMs: waitMsOption });
 
 export function questionCalls(access: Access): QuestionCalls {
   return {
     list: (options = {}) =>
       access.list(
-        ({ questions }, after) => questions.list(DEFAULT_TENANT, { ...checked(listOptions, options), after }),
+        async ({ questions, workflows }, after) =>
+          questions.list(DEFAULT_TENANT, {
+            ...(await withWorkflowId(workflows, checked(listOptions, options))),
+            after,
+          }),
         toQuestion,
       ),
 

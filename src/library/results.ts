@@ -10,6 +10,8 @@ import type { Json, JsonObject } from "../values/json.js";
 
 export interface Workflow {
   id: string;
+  /** A name of your own, which can stand for `id`. */
+  key: string | null;
   /** That of its latest version. */
   name: string;
   /** Versions count from 1. MANUAL runs and debug sessions use the latest. */
@@ -45,6 +47,7 @@ export interface Execution {
   mode: ExecutionMode;
   status: ExecutionStatus;
   conversationId: string | null;
+  labels: Record<string, string>;
   /** The execution whose `subworkflow` node started it. */
   parentId: string | null;
   /** The earlier execution from which it takes results, and why. For a retry, `kind` is RETRY. */

@@ -47,10 +47,11 @@ export function toQuestion(interaction: Interaction): Question {
 }
 
 export function toWorkflow(workflow: StoredWorkflow): Workflow {
-  const { id, name, latestVersion, publishedVersion, createdAt, updatedAt } = workflow;
+  const { id, key, name, latestVersion, publishedVersion, createdAt, updatedAt } = workflow;
   const archivedAt = workflow.archivedAt && new Date(workflow.archivedAt);
   return {
     id,
+    key,
     name,
     latestVersion,
     publishedVersion,
@@ -70,6 +71,7 @@ export async function toExecution(execution: StoredExecution, history: History):
     mode,
     status,
     conversationId,
+    labels: { ...execution.labels },
     parentId: parent?.ancestors.at(-1) ?? null,
     basis: execution.basis && { id: execution.basis.id, kind: execution.basis.kind },
     output: toJson(output),

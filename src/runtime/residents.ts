@@ -1,42 +1,29 @@
-import { type ExecutionIdentity, ExecutionState } from "../engine/state.js";
+import { ExecutionState } from "../engine/state.js";
 import type { SecretValues } from "../engine/task-view.js";
 import type { StepgraphError } from "../errors/stepgraph-error.js";
 import type { Plan } from "../graph/plan.js";
 import type { Claim, Holder } from "../store/claims.js";
 import { isDuplicateKey } from "../store/drivers/errors.js";
-import type { Execution, Parent } from "../store/executions.js";
+import type { Execution } from "../store/executions.js";
 import type { Ref } from "../store/ids.js";
-import type { Admission, Append } from "../store/journal/append.js";
+import type { Append } from "../store/journal/append.js";
 import type { Store } from "../store/store.js";
-import type { Json, JsonObject } from "../values/json.js";
+import type { JsonObject } from "../values/json.js";
 import { now } from "./clock.js";
 import { Fenced, GroupCommit, shuttingDown } from "./commit/group-commit.js";
 import { FOLLOW_UP_MS, type Tenure } from "./commit/journal-writer.js";
-import type { Briefing } from "./debug/briefings.js";
 import type { Pasts } from "./debug/pasts.js";
 import type { Hub } from "./hub.js";
 import { IdTable } from "./id-table.js";
 import { Interruptions } from "./interruptions.js";
 import type { Log } from "./log.js";
+import type { NewExecution } from "./new-execution.js";
 import { openRunner } from "./run/open-runner.js";
 import { Runner } from "./run/runner.js";
 import type { NodeServices } from "./run/surroundings.js";
 import type { Secrets } from "./services/secrets.js";
 import type { States } from "./states.js";
 import type { Capacity } from "./work/capacity.js";
-
-export interface NewExecution extends ExecutionIdentity {
-  tenant: string;
-  plan: Plan;
-  secrets: SecretValues;
-  admission: Admission;
-  conversationId: string | null;
-  parent: Parent | null;
-  input: Json;
-  trigger: Json;
-  /** Only for a run that has pins, a route or a basis. */
-  briefing: Briefing | undefined;
-}
 
 export interface ResidentsOptions {
   store: Store;
@@ -97,18 +84,22 @@ export class Residents {
 
   /** Runs a new execution as far as it goes at once, or queues it. Resolves with its first commit. */
   launch(execution: NewExecution): Promise<Execution> {
-    const { tenant, id, workflowId, version, mode, conversationId, parent, admission, input, trigger } = execution;
+    const { tenant, id, workflowId, version, mode, conversationId, parent, admission } = execution;
+    const { input, trigger, traceparent } = execution;
     this.assertAvailable(parent !== null);
     const at = now();
     const state = new ExecutionState(execution.plan, { id, workflowId, version, mode });
     const { directions, assigned, recall } = execution.briefing ?? {};
     const basis = directions?.basis && { id: directions.basis.id, kind: directions.basis.kind };
     const { gate } = admission;
-    const tenure = { tenant, epoch: 1, startedAt: Math.floor(at), conversationId, parent, admission, basis, gate };
+    const { labels } = execution;
+    const startedAt = Math.floor(at);
+    const tenure = { tenant, epoch: 1, startedAt, conversationId, parent, labels, admission, basis, gate };
     state.past = recall?.(state);
     const hasPlace = gate === undefined && this.options.capacity.takeForNewcomer();
     const runner = this.admit(state, execution.secrets, tenure, hasPlace);
-    runner.write({ kind: "started", at, input, trigger, queued: hasPlace ? undefined : true, directions, assigned });
+    const queued = hasPlace ? undefined : true;
+    runner.write({ kind: "started", at, input, trigger, traceparent, queued, directions, assigned });
     runner.drive();
     return runner.journal.flushed();
   }
@@ -219,7 +210,7 @@ export class Residents {
   private async open(claim: Claim, mayHavePlace: boolean): Promise<Runner> {
     const { states, pasts, capacity, variablesOf } = this.options;
     const { execution, epoch, gate, hasSlot } = claim;
-    const { tenant, startedAt, conversationId, parent, basis } = execution;
+    const { tenant, startedAt, conversationId, parent, labels, basis } = execution;
     let hasPlace = false;
     try {
       const { state, wasAtRest } = await states.load(claim);
@@ -231,7 +222,7 @@ export class Residents {
       if (this.isClosed) throw shuttingDown();
 
       hasPlace = mayHavePlace && plan.runnable && this.phase === "open";
-      const tenure = { tenant, epoch, startedAt, conversationId, parent, basis, gate, hasSlot };
+      const tenure = { tenant, epoch, startedAt, conversationId, parent, labels, basis, gate, hasSlot };
       const runner = this.admit(state, secrets, tenure, hasPlace);
       if (execution.status === "RUNNING") runner.write({ kind: "recovered", at: now() });
       if (isAdmitted && hasPlace) runner.write({ kind: "admitted", at: now(), assigned });

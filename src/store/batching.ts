@@ -12,6 +12,29 @@ export function batched<Key, Value>(load: (keys: readonly Key[]) => Promise<Valu
   return (key) => loader.load(key);
 }
 
+/** Gives `select` the queries of one tick that differ only in the values of `ownerKeys`, as one group. */
+export function batchedAlike<Query, Row>(
+  ownerKeys: readonly (keyof Query & string)[],
+  select: (queries: Query[]) => Promise<Row[][]>,
+): (query: Query) => Promise<Row[]> {
+  const varying = new Set<string>(ownerKeys);
+  const load = batched(async (queries: readonly Query[]) => {
+    const groups = new Map<string, { queries: Query[]; lists?: Promise<Row[][]> }>();
+    const places = queries.map((query) => {
+      const shape = JSON.stringify(query, (key, value) => (varying.has(key) ? typeof value : value));
+      const group = groups.get(shape) ?? { queries: [] };
+      groups.set(shape, group);
+      return { group, index: group.queries.push(query) - 1 };
+    });
+    // Each gets a promise of its own, so that a statement that fails takes no other with it.
+    return places.map(({ group, index }) => {
+      group.lists ??= select(group.queries);
+      return group.lists.then((lists) => lists[index] ?? []);
+    });
+  });
+  return async (query) => load(query);
+}
+
 /** Reads rows by tenant and id in batches. A malformed id finds nothing. */
 export function batchedByRef<Row extends Ref>(
   table: { tenant: Column; id: Column },

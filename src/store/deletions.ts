@@ -7,7 +7,7 @@ import type { Ref } from "./ids.js";
 import { idArray, rowsOf } from "./rows.js";
 import { replaceSchedules } from "./schedules.js";
 import { debugSessions } from "./tables/debug-sessions.js";
-import { deletedExecutions, executions } from "./tables/executions.js";
+import { deletedExecutions, executionLabels, executions } from "./tables/executions.js";
 import { telegramMarks } from "./tables/telegram.js";
 import { webhookTests } from "./tables/triggers.js";
 import { workflows } from "./tables/workflows.js";
@@ -72,6 +72,8 @@ export async function dropExecutions(transaction: Orm, tenant: string, ids: stri
   await transaction.execute(sql`
     with gone as (
       delete from ${executions} where tenant = ${tenant} and id = any(${idArray(ids)}) returning id, mode, conversation_id
+    ), labels as (
+      delete from ${executionLabels} where execution_id in (select id from gone)
     ), sessions as (
       delete from ${debugSessions} where tenant = ${tenant} and execution_id in (select id from gone where mode = 'DEBUG')
     ), tests as (

@@ -1,11 +1,12 @@
 import type { SQL } from "drizzle-orm";
 import type { ExecutionMode, ExecutionStatus } from "../engine/records.js";
-import { batched, groupRows } from "./batching.js";
+import { batchedAlike, groupRows } from "./batching.js";
 import type { Database } from "./database.js";
 import { and, desc, eq, getTableColumns, inArray, lt, sql } from "./drizzle.js";
 import { toExecution } from "./execution-row.js";
 import type { Execution } from "./executions.js";
 import { digestOf } from "./ids.js";
+import { hasAllLabels, hasLabel, type Labels, labelArray, labelDigests } from "./labels.js";
 import { executions, IS_IN_SIGHT } from "./tables/executions.js";
 import { versions } from "./tables/workflows.js";
 
@@ -16,6 +17,7 @@ interface Owner {
   conversationId?: string;
   parentId?: string;
   retryOf?: string;
+  labels?: Labels;
 }
 
 export interface ExecutionQuery extends Owner {
@@ -32,7 +34,10 @@ export interface ExecutionQuery extends Owner {
   startedBefore?: number;
 }
 
-const OWNER_KEYS: string[] = ["workflowId", "conversationId", "parentId", "retryOf"] satisfies (keyof Owner)[];
+const OWNER_KEYS: (keyof Owner)[] = ["workflowId", "conversationId", "parentId", "retryOf", "labels"];
+
+/** Each label that the planner weighs is a join, and planning many takes longer than the search. */
+const MAX_PLANNED_LABELS = 3;
 
 /** An id holds the time at which it was made, just before its execution began. This allows for delays and clocks. */
 const ID_SLACK_MS = 60_000;
@@ -64,6 +69,19 @@ function versionCondition(version: number, workflowId: SQL): SQL {
     and ${executions.version} = ${version}`;
 }
 
+/** A lone list shows the planner its labels, so that it can begin with a rare status instead of a common label. */
+function labelCondition(queries: ExecutionQuery[]): SQL | undefined {
+  const { tenant, labels } = queries[0] as ExecutionQuery;
+  if (labels === undefined) return undefined;
+  if (queries.length > 1) {
+    const areSingle = queries.every((query) => Object.keys(query.labels ?? {}).length === 1);
+    return areSingle ? hasLabel(sql`wanted.labels[1]`) : hasAllLabels(sql`wanted.labels`);
+  }
+  const digests = labelDigests(tenant, labels);
+  if (digests.length > MAX_PLANNED_LABELS) return hasAllLabels(sql`${labelArray(tenant, labels)}::text::text[]`);
+  return and(...digests.map((digest) => hasLabel(sql`${digest}`)));
+}
+
 function conditionsOf(query: ExecutionQuery, owner: (key: keyof Owner) => SQL): SQL | undefined {
   const { tenant, before, status, mode, version, failedNodeId } = query;
   const owned = (key: keyof Owner, start: SQL): SQL | undefined =>
@@ -89,7 +107,7 @@ async function selectAlike({ orm }: Database, queries: ExecutionQuery[]): Promis
   const first = queries[0] as ExecutionQuery;
   const isAlone = queries.length === 1;
   const owner = (key: keyof Owner): SQL => (isAlone ? sql`${first[key]}` : sql`wanted.${sql.identifier(key)}`);
-  const where = conditionsOf(first, owner);
+  const where = and(conditionsOf(first, owner), labelCondition(queries));
   const select = orm.select().from(executions).where(where).orderBy(desc(executions.id)).limit(first.limit);
   if (isAlone) return [(await select).map(toExecution)];
 
@@ -97,19 +115,20 @@ async function selectAlike({ orm }: Database, queries: ExecutionQuery[]): Promis
   const columns = Object.keys(getTableColumns(executions)) as (keyof typeof page._.selectedFields)[];
   const row = Object.fromEntries(columns.map((name) => [name, page[name]])) as typeof page._.selectedFields;
   const wanted = JSON.stringify(
-    queries.map(({ workflowId, conversationId, parentId, retryOf }, i) => ({
+    queries.map(({ tenant, workflowId, conversationId, parentId, retryOf, labels }, i) => ({
       i,
       workflowId,
       conversationId,
       parentId,
       retryOf,
+      labels: labels && labelDigests(tenant, labels),
     })),
   );
   const rows = await orm
     .select({ index: sql<number>`wanted.i`, row })
     .from(
       sql`json_to_recordset(${wanted}::text::json)
-        as wanted(i int, "workflowId" uuid, "conversationId" text, "parentId" uuid, "retryOf" uuid)`,
+        as wanted(i int, "workflowId" uuid, "conversationId" text, "parentId" uuid, "retryOf" uuid, labels text[])`,
     )
     .crossJoinLateral(page)
     .orderBy(desc(page.id));
@@ -118,19 +137,5 @@ async function selectAlike({ orm }: Database, queries: ExecutionQuery[]): Promis
 
 /** Lists executions, newest first. One field of a GraphQL query takes one statement, however many rows it is asked of. */
 export function executionLister(database: Database): (query: ExecutionQuery) => Promise<Execution[]> {
-  const load = batched(async (queries: readonly ExecutionQuery[]) => {
-    const groups = new Map<string, { queries: ExecutionQuery[]; lists?: Promise<Execution[][]> }>();
-    const places = queries.map((query) => {
-      const shape = JSON.stringify(query, (key, value) => (OWNER_KEYS.includes(key) ? typeof value : value));
-      const group = groups.get(shape) ?? { queries: [] };
-      groups.set(shape, group);
-      return { group, index: group.queries.push(query) - 1 };
-    });
-    // Each gets a promise of its own, so that a statement that fails takes no other with it.
-    return places.map(({ group, index }) => {
-      group.lists ??= selectAlike(database, group.queries);
-      return group.lists.then((lists) => lists[index] ?? []);
-    });
-  });
-  return async (query) => load(query);
+  return batchedAlike<ExecutionQuery, Execution>(OWNER_KEYS, (queries) => selectAlike(database, queries));
 }

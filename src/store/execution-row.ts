@@ -1,5 +1,6 @@
 import type { BasisKind } from "../engine/records.js";
 import type { Execution } from "./executions.js";
+import type { Labels } from "./labels.js";
 import type { executions } from "./tables/executions.js";
 
 export function toExecution(row: typeof executions.$inferSelect): Execution {
@@ -18,5 +19,6 @@ export function toExecution(row: typeof executions.$inferSelect): Execution {
     conversationId,
     parent: row.ancestors && { ancestors: row.ancestors, run: row.parentRun as number },
     basis: row.basisId === null ? null : { id: row.basisId, kind: row.basisKind as BasisKind },
+    labels: row.labels === null ? undefined : (JSON.parse(row.labels) as Labels),
   };
 }

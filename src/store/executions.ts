@@ -12,6 +12,7 @@ import { and, eq, notInArray, sql } from "./drizzle.js";
 import { type ExecutionQuery, executionLister } from "./execution-lists.js";
 import { toExecution } from "./execution-row.js";
 import type { Ref } from "./ids.js";
+import type { Labels } from "./labels.js";
 import { executions, IS_IN_SIGHT } from "./tables/executions.js";
 
 /** The node run that waits for a child execution. */
@@ -42,6 +43,7 @@ export interface Execution extends Ref {
   conversationId: string | null;
   parent: Parent | null;
   basis: BasisLink | null;
+  labels?: Labels;
   /** Whether it has an open question, where the one who made this snapshot could tell. */
   hasQuestion?: boolean;
   /** Its last record, where the one who made this snapshot had it at hand. It saves a read. */

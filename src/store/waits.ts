@@ -1,14 +1,16 @@
-import { batched, batchedTexts, groupRows, QUERIES } from "./batching.js";
+import { batched, batchedAlike, batchedTexts, groupRows, QUERIES } from "./batching.js";
 import type { Database } from "./database.js";
 import { and, eq, getTableColumns, sql } from "./drizzle.js";
 import type { Execution } from "./executions.js";
 import { type Interaction, interactionIdOf } from "./interaction.js";
+import { type Labels, labelArray } from "./labels.js";
 import { waits } from "./tables/waits.js";
 
 export interface QuestionQuery {
   tenant: string;
   limit: number;
   workflowId?: string;
+  labels?: Labels;
   /** The last question of the page before. */
   after?: { askedAt: number; executionId: string; run: number };
 }
@@ -43,10 +45,13 @@ function toInteraction(row: typeof waits.$inferSelect): Interaction {
 
 /** Reads what executions wait for. The commit statement writes it. */
 export class WaitStore {
+  /** Oldest first. Lists of one tick that differ only in their labels share a statement. */
+  readonly listQuestions: (query: QuestionQuery) => Promise<Interaction[]>;
   private readonly selectAny: (family: Family) => Promise<string[]>;
   private readonly selectAll: (family: Family) => Promise<Interaction[]>;
 
   constructor(private readonly database: Database) {
+    this.listQuestions = batchedAlike<QuestionQuery, Interaction>(["labels"], (queries) => this.selectAlike(queries));
     this.selectAny = batchedTexts(database, SELECT_ANY);
     this.selectAll = batched((families) => this.selectOfFamilies(families));
   }
@@ -66,28 +71,48 @@ export class WaitStore {
     return this.selectAll(familyOf(execution));
   }
 
-  /** Oldest first. */
-  async listQuestions({ tenant, limit, workflowId, after }: QuestionQuery): Promise<Interaction[]> {
-    const where = and(
-      IS_QUESTION,
-      eq(waits.tenant, tenant),
-      workflowId === undefined ? undefined : eq(waits.workflowId, workflowId),
-      after &&
-        sql`(since, execution_id, run) > (${new Date(after.askedAt).toISOString()}::timestamptz, ${after.executionId}::uuid, ${after.run}::int)`,
-    );
-    const rows = await this.database.orm
-      .select()
-      .from(waits)
-      .where(where)
-      .orderBy(waits.since, waits.executionId, waits.run)
-      .limit(limit);
-    return rows.map(toInteraction);
-  }
-
   /** The node runs that wait for an event, by the digest of its key. */
   listAwaiting(tenant: string, eventKey: string): Promise<{ executionId: string; run: number }[]> {
     const where = and(sql`kind = 'event'`, eq(waits.tenant, tenant), eq(waits.eventKey, eventKey));
     return this.database.orm.select({ executionId: waits.executionId, run: waits.run }).from(waits).where(where);
+  }
+
+  private async selectAlike(queries: QuestionQuery[]): Promise<Interaction[][]> {
+    const { orm } = this.database;
+    const { tenant, limit, workflowId, labels, after } = queries[0] as QuestionQuery;
+    const arrays = queries.map((query) => query.labels && labelArray(tenant, query.labels));
+    const isOneList = arrays.every((array) => array === arrays[0]);
+    const where = and(
+      IS_QUESTION,
+      eq(waits.tenant, tenant),
+      workflowId === undefined ? undefined : eq(waits.workflowId, workflowId),
+      labels && sql`${waits.labels} @> ${isOneList ? arrays[0] : sql`wanted.digests`}::text::text[]`,
+      after &&
+        sql`(since, execution_id, run) > (${new Date(after.askedAt).toISOString()}::timestamptz, ${after.executionId}::uuid, ${after.run}::int)`,
+    );
+    const select = orm.select().from(waits).where(where);
+    if (isOneList) {
+      const list = (await select.orderBy(waits.since, waits.executionId, waits.run).limit(limit)).map(toInteraction);
+      return queries.map(() => list);
+    }
+
+    // A limit of its own keeps the search apart, or the planner would go by age, hoping to fill the page early.
+    const matching = select.limit(Number.MAX_SAFE_INTEGER).as("matching");
+    const page = orm
+      .select()
+      .from(matching)
+      .orderBy(matching.since, matching.executionId, matching.run)
+      .limit(limit)
+      .as("page");
+    const columns = Object.keys(getTableColumns(waits)) as (keyof typeof page._.selectedFields)[];
+    const wait = Object.fromEntries(columns.map((name) => [name, page[name]])) as typeof page._.selectedFields;
+    const wanted = JSON.stringify(arrays.map((digests, i) => ({ i, digests })));
+    const rows = await orm
+      .select({ index: sql<number>`wanted.i`, wait })
+      .from(sql`json_to_recordset(${wanted}::text::json) as wanted(i int, digests text)`)
+      .crossJoinLateral(page)
+      .orderBy(page.since, page.executionId, page.run);
+    return groupRows(queries, rows, (row) => row.index).map((group) => group.map((row) => toInteraction(row.wait)));
   }
 
   private async selectOfFamilies(families: readonly Family[]): Promise<Interaction[][]> {

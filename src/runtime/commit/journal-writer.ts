@@ -6,6 +6,7 @@ import type { BasisLink, Execution, Parent } from "../../store/executions.js";
 import type { Admission, Append, OpenWait } from "../../store/journal/append.js";
 import type { Cursor } from "../../store/journal/codec.js";
 import type { Packer } from "../../store/journal/packer.js";
+import type { Labels } from "../../store/labels.js";
 import { sizeOf } from "../../values/extent.js";
 import { now } from "../clock.js";
 import { Drafts } from "./drafts.js";
@@ -43,6 +44,7 @@ export interface Tenure extends Pick<Claim, "gate" | "hasSlot"> {
   conversationId: string | null;
   parent: Parent | null;
   basis?: BasisLink | null;
+  labels?: Labels;
   /** For a new execution. */
   admission?: Admission;
 }
@@ -67,6 +69,7 @@ export class JournalWriter {
   private records: JournalRecord[] = [];
   private size = 0;
   private from: Cursor;
+  private usageBefore: Append["usageBefore"];
   private waiters: Waiter[] = [];
   private inFlight: { append: Append; waiters: Waiter[] } | undefined;
   private wasRunning = false;
@@ -84,6 +87,7 @@ export class JournalWriter {
   constructor(private readonly options: WriterOptions) {
     const { position, seq } = options.state;
     this.from = { position, seq };
+    this.usageBefore = options.state.usage;
     this.admission = options.tenure.admission;
     this.packer = packerOf(options.state);
   }
@@ -180,6 +184,9 @@ export class JournalWriter {
       admission: this.admission,
       from: this.from,
       records: this.records,
+      plan: state.plan,
+      traceparent: state.traceparent,
+      usageBefore: this.usageBefore,
       waits: this.waits,
       spans: spanMakerOf(state, this.records),
     };
@@ -192,6 +199,7 @@ export class JournalWriter {
 
     this.inFlight = { append, waiters: this.waiters };
     this.from = { position: state.position, seq: state.seq };
+    this.usageBefore = state.usage;
     this.records = [];
     this.size = 0;
     this.waiters = [];
@@ -256,7 +264,7 @@ export class JournalWriter {
 
   private snapshot(): Execution {
     const { state } = this.options;
-    const { tenant, startedAt, conversationId, parent, basis = null } = this.options.tenure;
+    const { tenant, startedAt, conversationId, parent, labels, basis = null } = this.options.tenure;
     const { id, workflowId, version, mode } = state.identity;
     const { status, position, seq: lastSeq, ended } = state;
     const finishedAt = ended ? Math.floor(ended.at) : null;
@@ -277,6 +285,7 @@ export class JournalWriter {
       conversationId,
       parent,
       basis,
+      labels,
       hasQuestion,
       last,
     };

@@ -15,6 +15,7 @@ import type { Wait } from "../../graph/wait.js";
 import { getOwn, type Json, type JsonObject, setOwn } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { formatPath } from "../../values/path.js";
+import { traceparentOfChild } from "../observe/trace-context.js";
 import { AttemptAbort } from "./abort.js";
 import { Masker } from "./masker.js";
 import type { Outlets } from "./outlets.js";
@@ -208,7 +209,7 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
   }
 
   startChild(workflowId: string, input: Json): Promise<string> {
-    const { state, tenant, parent, services } = this.surroundings;
+    const { state, tenant, parent, labels, services } = this.surroundings;
     const { id, mode } = state.identity;
     const { run, failures, node } = this.task;
     // Its end must look for this child, even if it comes before the record that names it.
@@ -218,12 +219,14 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
       workflowId,
       input: this.mask(input),
       parent: { ancestors: [...(parent?.ancestors ?? []), id], run },
+      labels,
       trigger: {
         type: "subworkflow",
         executionId: id,
         nodeId: node.id,
         isTest: mode !== "PRODUCTION" || isTest(state.trigger),
       },
+      traceparent: traceparentOfChild(id, state.traceparent, this.task.scope.iteration),
       // A retry gets a new child; a repeat after a crash finds the old one.
       idempotencyKey: `${id}-${run}-${failures}`,
       basis: state.past?.childBasisOf(this.task),

@@ -7,6 +7,7 @@ import type { NodeServices } from "./surroundings.js";
 export function openRunner(services: NodeServices, secrets: SecretValues, options: WriterOptions): Runner {
   const { state, tenure } = options;
   const masker = secrets.size > 0 ? new Masker([...secrets.values()]) : undefined;
-  const surroundings = { state, tenant: tenure.tenant, parent: tenure.parent, services, secrets, masker };
+  const { tenant, parent, labels } = tenure;
+  const surroundings = { state, tenant, parent, labels, services, secrets, masker };
   return new Runner(surroundings, new JournalWriter(options));
 }

@@ -11,6 +11,7 @@ import type { Plan } from "../../graph/plan.js";
 import type { Wait } from "../../graph/wait.js";
 import { isTransient } from "../../store/drivers/errors.js";
 import type { Parent } from "../../store/executions.js";
+import type { Labels } from "../../store/labels.js";
 import { isObject, type Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import type { RateLimiter } from "../services/rate-limiter.js";
@@ -21,7 +22,9 @@ export interface ChildRequest {
   workflowId: string;
   input: Json;
   trigger: Json;
+  traceparent?: string;
   parent: Parent;
+  labels: Labels | undefined;
   idempotencyKey: string;
   /** The child of the earlier run that this one repeats. */
   basis?: Pick<Basis, "kind" | "id">;
@@ -59,6 +62,7 @@ export interface Surroundings {
   state: ExecutionState;
   tenant: string;
   parent: Parent | null;
+  labels?: Labels;
   services: NodeServices;
   secrets: SecretValues;
   /** Undefined where the workflow reads no secret. */

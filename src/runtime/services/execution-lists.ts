@@ -3,6 +3,7 @@ import type { ExecutionMode, ExecutionStatus } from "../../engine/records.js";
 import { StepgraphError } from "../../errors/stepgraph-error.js";
 import type { Execution, ExecutionStore } from "../../store/executions.js";
 import { isId } from "../../store/ids.js";
+import { toLabels } from "./labels.js";
 import { type Page, type PageRequest, readPage } from "./page.js";
 import { isConversationId } from "./starter.js";
 
@@ -14,6 +15,8 @@ export interface ExecutionFilter extends PageRequest {
   version?: number | null;
   status?: readonly ExecutionStatus[] | null;
   mode?: ExecutionMode | null;
+  /** An object of texts, all of which an execution must have. */
+  labels?: unknown;
   /** The node that the execution's error names. */
   failedNodeId?: string | null;
   /** ISO 8601 text. The first is part of the range, the second is not. */
@@ -71,6 +74,7 @@ export function listExecutions(
     parentId,
     retryOf,
     version,
+    labels: toLabels(filter.labels),
     status: filter.status ?? undefined,
     mode: filter.mode ?? undefined,
     failedNodeId: filter.failedNodeId ?? undefined,

@@ -8,6 +8,7 @@ import { now, setTimerFor } from "../clock.js";
 import type { Commander } from "../commander.js";
 import type { Hub } from "../hub.js";
 import { type ExecutionFilter, listExecutions } from "./execution-lists.js";
+import { toLabels } from "./labels.js";
 import type { Page } from "./page.js";
 import type { Start, Started, Starter } from "./starter.js";
 
@@ -26,8 +27,12 @@ export interface StartRequest {
   waitMs?: number;
   idempotencyKey?: string;
   conversationId?: string;
+  /** An object of texts, by which it can be found. */
+  labels?: unknown;
   /** How the run began; the API by default. */
   trigger?: Json;
+  /** The W3C trace context of whoever asks. */
+  traceparent?: string;
   /** MANUAL only: run no further than this node. */
   destinationNodeId?: string;
   /** MANUAL only: reuse this execution's results wherever nothing that they depend on has changed. */
@@ -38,6 +43,8 @@ export interface RetryRequest {
   /** By default the one that the execution ran. */
   version?: number;
   waitMs?: number;
+  /** The W3C trace context of whoever asks. */
+  traceparent?: string;
 }
 
 export function checkWaitMs(waitMs: number): void {
@@ -61,8 +68,10 @@ export function toStart(tenant: string, request: StartRequest): Start {
     mode,
     input,
     trigger,
+    traceparent: request.traceparent,
     idempotencyKey,
     conversationId,
+    labels: toLabels(request.labels),
     destinationNodeId,
     basis,
   };
@@ -105,14 +114,14 @@ export class Executions {
   }
 
   /** A new execution that keeps what succeeded and runs the rest. Asking again for the same version finds it. */
-  async retry(ref: Ref, { version, waitMs = 0 }: RetryRequest = {}): Promise<Execution> {
+  async retry(ref: Ref, { version, waitMs = 0, traceparent }: RetryRequest = {}): Promise<Execution> {
     checkWaitMs(waitMs);
-    return this.settle(await this.starter.start(await this.toRetry(ref, version)), waitMs);
+    return this.settle(await this.starter.start({ ...(await this.toRetry(ref, version)), traceparent }), waitMs);
   }
 
   /** The start that retries an execution, by default on its own version. */
   async toRetry(ref: Ref, wanted?: number): Promise<Start> {
-    const { tenant, id, workflowId, mode, status, conversationId, version: own } = await this.get(ref);
+    const { tenant, id, workflowId, mode, status, conversationId, labels, version: own } = await this.get(ref);
     if (!hasEnded(status)) {
       throw new StepgraphError("CONFLICT", `The execution is still ${status}. Stop it, or wait for its end.`);
     }
@@ -125,6 +134,7 @@ export class Executions {
       input: undefined,
       trigger: API_TRIGGER,
       conversationId: conversationId ?? undefined,
+      labels,
       basis: { kind: "RETRY", id },
       idempotencyKey: `retry of ${id} on version ${version}`,
     };

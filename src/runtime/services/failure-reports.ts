@@ -37,6 +37,7 @@ export class FailureReports {
         mode: "PRODUCTION",
         input: await this.describe(execution),
         trigger: { type: "failure", executionId: id },
+        labels: execution.labels,
         idempotencyKey: `failure of ${id}`,
       });
     } catch (error) {

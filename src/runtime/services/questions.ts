@@ -10,6 +10,7 @@ import type { Limits } from "../../values/limits.js";
 import type { Commander } from "../commander.js";
 import { notOpen } from "../commands.js";
 import { checkWaitMs, type Executions } from "./executions.js";
+import { toLabels } from "./labels.js";
 import { type Page, type PageRequest, readPage } from "./page.js";
 
 export interface Answer {
@@ -39,8 +40,12 @@ export class Questions {
   }
 
   /** All of a tenant's that are open, oldest first. */
-  list(tenant: string, filter: PageRequest & { workflowId?: string | null }): Promise<Page<Interaction>> {
+  list(
+    tenant: string,
+    filter: PageRequest & { workflowId?: string | null; labels?: unknown },
+  ): Promise<Page<Interaction>> {
     const workflowId = filter.workflowId ?? undefined;
+    const labels = toLabels(filter.labels);
     return readPage<Interaction>(filter, {
       kind: "interaction",
       keyOf: ({ askedAt, id }) => `${askedAt}/${id}`,
@@ -51,6 +56,7 @@ export class Questions {
           tenant,
           limit,
           workflowId,
+          labels,
           after: key === undefined ? undefined : parseCursor(key),
         });
       },

@@ -7,11 +7,14 @@ import type { BasisStore } from "../../store/bases.js";
 import { isDuplicateKey } from "../../store/drivers/errors.js";
 import type { Execution, ExecutionStore, Parent } from "../../store/executions.js";
 import { digestOf, newId, type Ref } from "../../store/ids.js";
+import type { Labels } from "../../store/labels.js";
 import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
 import { Fenced } from "../commit/group-commit.js";
 import type { Briefings, Course } from "../debug/briefings.js";
-import type { NewExecution, Residents } from "../residents.js";
+import type { NewExecution } from "../new-execution.js";
+import { acceptTraceparent } from "../observe/trace-context.js";
+import type { Residents } from "../residents.js";
 import { checkChildDepth } from "../run/child.js";
 import { isLimited } from "./admissions.js";
 import type { Secrets } from "./secrets.js";
@@ -34,6 +37,9 @@ export interface Start extends Course {
   /** Runs of one workflow, mode and conversation go one at a time. */
   conversationId?: string;
   parent?: Parent;
+  /** The W3C trace context of whoever asks. An invalid one is ignored. */
+  traceparent?: string;
+  labels?: Labels;
   /** The start fails with `WorkflowChanged` unless the workflow is still at this revision. */
   revision?: number;
 }
@@ -91,16 +97,24 @@ export class Starter {
     residents.assertAvailable(true);
     const key = start.idempotencyKey === undefined ? undefined : digestOf(start.idempotencyKey);
 
+    // Tenants may have the same keys.
+    const name = `${tenant}/${workflowId}`;
+
     for (;;) {
-      const seen = this.lastSeen.get(workflowId);
-      const workflow = seen?.tenant === tenant ? seen : await workflows.getByIdOrKey(tenant, workflowId);
-      if (workflow !== seen) this.lastSeen.set(workflowId, workflow);
+      const seen = this.lastSeen.get(name);
+      const workflow = seen ?? (await workflows.getByIdOrKey(tenant, workflowId));
+      if (workflow !== seen) this.lastSeen.set(name, workflow);
       const earlier = key === undefined ? undefined : await store.findByIdempotencyKey(tenant, workflow.id, key);
+      if (earlier && seen && seen.id !== workflowId) {
+        // No commit will show whether the key has moved to another workflow.
+        this.lastSeen.delete(name);
+        continue;
+      }
       if (earlier) return { execution: earlier, isNew: false };
 
       if (workflow.closedTo === "ALL" || (workflow.closedTo === "REUSE" && start.basis)) {
         // A start wins over a deletion that is under way, or that a crash cut off.
-        this.lastSeen.delete(workflowId);
+        this.lastSeen.delete(name);
         await workflows.reopen(workflow);
         continue;
       }
@@ -111,7 +125,7 @@ export class Starter {
       } catch (error) {
         const mayBeStale = error instanceof Fenced || (isRefusal(error) && workflow === seen);
         if (!mayBeStale && !(key !== undefined && isDuplicateKey(error))) throw error;
-        this.lastSeen.delete(workflowId);
+        this.lastSeen.delete(name);
         // A commit whose reply was lost may have been taken over before it was sent again.
         const stored = error instanceof Fenced ? await store.find({ tenant, id }) : undefined;
         if (stored) return { execution: stored, isNew: false };
@@ -147,6 +161,7 @@ export class Starter {
       workflowId,
       conversationId,
       parent,
+      labels: start.labels,
       version,
       mode,
       plan,
@@ -154,6 +169,7 @@ export class Starter {
       admission: { revision: workflow.revision, idempotencyKey, gate },
       input,
       trigger,
+      traceparent: acceptTraceparent(start.traceparent),
       briefing,
     });
   }

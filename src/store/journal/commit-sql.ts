@@ -3,7 +3,7 @@ import { given } from "../batching.js";
 import { COMMITTED } from "../commands.js";
 import { sql } from "../drizzle.js";
 import { commands } from "../tables/cluster.js";
-import { executions } from "../tables/executions.js";
+import { executionLabels, executions } from "../tables/executions.js";
 import { journal, journalValues } from "../tables/journal.js";
 import { waits } from "../tables/waits.js";
 import { workflows } from "../tables/workflows.js";
@@ -33,6 +33,8 @@ export const EXECUTION_COLUMNS = {
 };
 /** Null for most executions, so only the full statement has them. */
 export const RARE_COLUMNS = { basis_id: "uuid", basis_kind: "text", failed_node: "text", gate: "text" };
+/** Only in the first append of an execution that was started with labels. */
+export const START_LABEL_COLUMNS = { labels: "text", label_digests: "text[]" };
 export const CHUNK_COLUMNS = { id: "uuid", tenant: "text", last_seq: "int", position: "int", records: "text" };
 /** Null in a short journal, so the plain statement lacks them. */
 export const LABEL_COLUMNS = { tags: "text[]", rounds: "int4multirange", span: "jsonb" };
@@ -50,6 +52,7 @@ export const WAIT_COLUMNS = {
   expires_at: "float8",
   event_key: "text",
   question: "text",
+  labels: "text[]",
 };
 
 /** The rows to remove. A chunk that replaces them ends at a later position, so a repeated commit leaves it alone. */
@@ -58,8 +61,6 @@ export const DRAFT_COLUMNS = { id: "uuid", after_seq: "int", last_seq: "int", po
 export const draftBatch = new Batch("draft_", DRAFT_COLUMNS);
 export const commandBatch = new Batch("command_", { id: "uuid", execution_id: "uuid" });
 export const waitBatch = new Batch("wait_", WAIT_COLUMNS);
-export const executionBatch = new Batch("execution_", EXECUTION_COLUMNS);
-export const fullExecutionBatch = new Batch("execution_", { ...EXECUTION_COLUMNS, ...RARE_COLUMNS });
 export const chunkBatch = new Batch("chunk_", CHUNK_COLUMNS);
 export const labelledChunkBatch = new Batch("chunk_", { ...CHUNK_COLUMNS, ...LABEL_COLUMNS });
 export const valueBatch = new Batch("value_", VALUE_COLUMNS);
@@ -70,13 +71,22 @@ export const valueBatch = new Batch("value_", VALUE_COLUMNS);
  */
 export type Variant = "plain" | "labelled" | "full";
 
+export function executionBatchOf(variant: Variant, hasStartLabels: boolean): Batch<typeof EXECUTION_COLUMNS> {
+  return new Batch("execution_", {
+    ...EXECUTION_COLUMNS,
+    ...(variant === "full" && RARE_COLUMNS),
+    ...(hasStartLabels && START_LABEL_COLUMNS),
+  });
+}
+
 /**
  * The fence is the condition of the upsert: a row is written only under its current epoch, and chunks and values only
  * beside their row. Sending the statement twice changes nothing. An upsert always goes through the primary key, where
  * an UPDATE prepared while the table was small would go on scanning it. Only a first append may make the row, or a late
  * one would bring a deleted execution back.
  */
-export function commitStatement(variant: Variant): SQL {
+export function commitStatement(variant: Variant, hasStartLabels: boolean): SQL {
+  const executionRows = executionBatchOf(variant, hasStartLabels).rows();
   const isFull = variant === "full";
   const labels = sql.raw(variant === "plain" ? "" : `, ${Object.keys(LABEL_COLUMNS).join(", ")}`);
   const rarer = sql`, stored_values as (
@@ -86,12 +96,14 @@ export function commitStatement(variant: Variant): SQL {
   ), changed_waits as (
     select * from ${waitBatch.rows()} as batch where id in (select id from accepted)
   ), begun_waits as (
-    insert into ${waits} (execution_id, run, tenant, workflow_id, kind, lineage, since, expires_at, event_key, question)
-    select id, run, tenant, workflow_id, kind, lineage, to_timestamp(since), to_timestamp(expires_at), event_key, question
+    insert into ${waits} (execution_id, run, tenant, workflow_id, kind, lineage, since, expires_at, event_key, question,
+      labels)
+    select id, run, tenant, workflow_id, kind, lineage, to_timestamp(since), to_timestamp(expires_at), event_key, question,
+      labels
     from changed_waits where kind is not null
     on conflict (execution_id, run) do update
     set kind = excluded.kind, since = excluded.since, expires_at = excluded.expires_at,
-      event_key = excluded.event_key, question = excluded.question
+      event_key = excluded.event_key, question = excluded.question, labels = excluded.labels
   ), ended_waits as (
     delete from ${waits} where (execution_id, run) in (select id, run from changed_waits where kind is null)
   ), merged_drafts as (
@@ -110,7 +122,13 @@ export function commitStatement(variant: Variant): SQL {
     ))
   )`;
   const queuedAt = sql`, case when gate is not null then clock_timestamp() end`;
-  const rareColumns = sql.raw(isFull ? `, ${Object.keys(RARE_COLUMNS).join(", ")}` : "");
+  const extras = [...(isFull ? Object.keys(RARE_COLUMNS) : []), ...(hasStartLabels ? ["labels"] : [])];
+  const rareColumns = sql.raw(extras.map((column) => `, ${column}`).join(""));
+  const startLabels = sql`, indexed_labels as (
+    insert into ${executionLabels} (execution_id, digest)
+    select id, unnest(label_digests) from ${executionRows} as batch where id in (select id from accepted)
+    on conflict do nothing
+  )`;
   return sql`with accepted as (
     insert into ${executions} as stored (id, tenant, workflow_id, version, mode, status, epoch, position, last_seq,
       owner, started_at, finished_at, wake_at, idempotency_key, conversation_id, ancestors, parent_run${rareColumns}
@@ -118,7 +136,7 @@ export function commitStatement(variant: Variant): SQL {
     select id, tenant, workflow_id, version, mode, status, epoch, position, last_seq,
       owner, to_timestamp(started_at), to_timestamp(finished_at), to_timestamp(wake_at), idempotency_key,
       conversation_id, ancestors, parent_run${rareColumns}${isFull ? queuedAt : sql``}
-    from ${(isFull ? fullExecutionBatch : executionBatch).rows()} as batch
+    from ${executionRows} as batch
     where revision is not null
       and revision = (select w.revision from ${workflows} as w where w.tenant = batch.tenant and w.id = batch.workflow_id)
       or (select e.epoch = batch.epoch from ${executions} as e where e.tenant = batch.tenant and e.id = batch.id)
@@ -134,7 +152,7 @@ export function commitStatement(variant: Variant): SQL {
     from ${(variant === "plain" ? chunkBatch : labelledChunkBatch).rows()} as batch
     where id in (select id from accepted)
     on conflict do nothing
-  )${isFull ? rarer : sql``}
+  )${isFull ? rarer : sql``}${hasStartLabels ? startLabels : sql``}
   select string_agg(id::text, ',') from accepted`;
 }
 

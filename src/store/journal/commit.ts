@@ -1,8 +1,9 @@
 import type { Database, PreparedStatement } from "../database.js";
 import type { Execution } from "../executions.js";
 import { digestOf } from "../ids.js";
+import { labelArray } from "../labels.js";
 import type { Append, EncodedAppend, OpenWait } from "./append.js";
-import type { Cells } from "./batch.js";
+import type { Batch, Cells } from "./batch.js";
 import type { Cursor } from "./codec.js";
 import {
   type CHUNK_COLUMNS,
@@ -12,12 +13,12 @@ import {
   type DRAFT_COLUMNS,
   draftBatch,
   type EXECUTION_COLUMNS,
-  executionBatch,
-  fullExecutionBatch,
+  executionBatchOf,
   GO_ON,
   type LABEL_COLUMNS,
   labelledChunkBatch,
   type RARE_COLUMNS,
+  type START_LABEL_COLUMNS,
   type VALUE_COLUMNS,
   type Variant,
   valueBatch,
@@ -41,7 +42,7 @@ function failedNodeOf({ last }: Execution): string | undefined {
 }
 
 function waitRow(execution: Execution, run: number, open: OpenWait | undefined): Cells<typeof WAIT_COLUMNS> {
-  const { id, tenant, workflowId, parent } = execution;
+  const { id, tenant, workflowId, parent, labels } = execution;
   const { wait, nodeId, iteration } = open ?? {};
   const shown = wait?.kind === "question" && {
     nodeId,
@@ -60,6 +61,7 @@ function waitRow(execution: Execution, run: number, open: OpenWait | undefined):
     expires_at: toSeconds(open?.expiresAt),
     event_key: wait?.kind === "event" ? digestOf(wait.key) : undefined,
     question: shown ? JSON.stringify(shown) : undefined,
+    labels: shown && labels ? labelArray(tenant, labels) : undefined,
   };
 }
 
@@ -67,18 +69,32 @@ function draftRow({ execution, from }: Append, first: Cursor): Cells<typeof DRAF
   return { id: execution.id, after_seq: first.seq, last_seq: from.seq, position: from.position };
 }
 
+interface Form {
+  statement: PreparedStatement;
+  executionBatch: Batch<typeof EXECUTION_COLUMNS>;
+}
+
 /** Commits the appends of many executions in one statement. */
 export class CommitStatement {
   private readonly goOn: PreparedStatement;
-  private readonly variants: Record<Variant, PreparedStatement>;
+  private readonly variants: Record<Variant, Form>;
+  /** The same for a batch with a start that has labels, so that no other pays for them. */
+  private readonly startLabelVariants: Record<Variant, Form>;
 
   constructor(
     database: Database,
     private readonly instance: string,
   ) {
     this.goOn = database.prepare(GO_ON);
-    const prepare = (variant: Variant): PreparedStatement => database.prepare(commitStatement(variant));
-    this.variants = { plain: prepare("plain"), labelled: prepare("labelled"), full: prepare("full") };
+    const prepareAll = (hasStartLabels: boolean): Record<Variant, Form> => {
+      const prepare = (variant: Variant): Form => ({
+        statement: database.prepare(commitStatement(variant, hasStartLabels)),
+        executionBatch: executionBatchOf(variant, hasStartLabels),
+      });
+      return { plain: prepare("plain"), labelled: prepare("labelled"), full: prepare("full") };
+    };
+    this.variants = prepareAll(false);
+    this.startLabelVariants = prepareAll(true);
   }
 
   /**
@@ -113,7 +129,7 @@ export class CommitStatement {
   }
 
   private async sendAll(batch: readonly EncodedAppend[]): Promise<Set<string>> {
-    const executionRows: Cells<typeof EXECUTION_COLUMNS & typeof RARE_COLUMNS>[] = [];
+    const executionRows: Cells<typeof EXECUTION_COLUMNS & typeof RARE_COLUMNS & typeof START_LABEL_COLUMNS>[] = [];
     const chunkRows: Cells<typeof CHUNK_COLUMNS & typeof LABEL_COLUMNS>[] = [];
     const valueRows: Cells<typeof VALUE_COLUMNS>[] = [];
     const waitRows: Cells<typeof WAIT_COLUMNS>[] = [];
@@ -123,6 +139,7 @@ export class CommitStatement {
     for (const { append, chunks, values } of batch) {
       const { execution, admission } = append;
       const { id, tenant } = execution;
+      const labels = admission && execution.labels;
       executionRows.push({
         id,
         tenant,
@@ -146,6 +163,8 @@ export class CommitStatement {
         basis_kind: execution.basis?.kind,
         failed_node: failedNodeOf(execution),
         gate: admission?.gate,
+        labels: labels && JSON.stringify(labels),
+        label_digests: labels && labelArray(tenant, labels),
       });
       for (const { seq, position, tags, rounds, span, text } of chunks) {
         chunkRows.push({
@@ -170,8 +189,9 @@ export class CommitStatement {
     const isFull =
       valueRows.length + waitRows.length + commandRows.length + draftRows.length > 0 ||
       executionRows.some((row) => row.basis_id ?? row.failed_node ?? row.gate);
-    (isFull ? fullExecutionBatch : executionBatch).bind(executionRows, parameters);
     const variant = isFull ? "full" : chunkRows.some((row) => row.tags) ? "labelled" : "plain";
+    const form = (executionRows.some((row) => row.labels) ? this.startLabelVariants : this.variants)[variant];
+    form.executionBatch.bind(executionRows, parameters);
     (variant === "plain" ? chunkBatch : labelledChunkBatch).bind(chunkRows, parameters);
     if (isFull) {
       valueBatch.bind(valueRows, parameters);
@@ -179,7 +199,7 @@ export class CommitStatement {
       commandBatch.bind(commandRows, parameters);
       draftBatch.bind(draftRows, parameters);
     }
-    const [row] = await this.variants[variant](parameters);
+    const [row] = await form.statement(parameters);
     return new Set(row?.[0]?.split(","));
   }
 }

@@ -38,6 +38,8 @@ export const executions = schema.table(
     /** A digest of the caller's key. */
     idempotencyKey: text("idempotency_key"),
     conversationId: text("conversation_id"),
+    /** As JSON. */
+    labels: text("labels"),
     /** For a child: the executions above it, outermost first, and the node run of the last that waits for it. */
     ancestors: uuid("ancestors").array(),
     parentRun: integer("parent_run"),
@@ -87,6 +89,20 @@ export const executions = schema.table(
     uniqueIndex("executions_by_idempotency_key")
       .on(table.workflowId, table.idempotencyKey)
       .where(sql`idempotency_key is not null`),
+  ],
+);
+
+/** Finds executions by label, in the order of their ids. */
+export const executionLabels = schema.table(
+  "execution_labels",
+  {
+    executionId: uuid("execution_id").notNull(),
+    /** Of the tenant, the key and the value. */
+    digest: text("digest").notNull(),
+  },
+  (table) => [
+    primaryKey({ name: "execution_labels_pkey", columns: [table.executionId, table.digest] }),
+    index("executions_by_label").on(table.digest, table.executionId),
   ],
 );
 

@@ -18,11 +18,14 @@ export const waits = schema.table(
     eventKey: text("event_key"),
     /** What a question shows, as JSON. */
     question: text("question"),
+    /** For a question: the digests of its execution's labels. */
+    labels: text("labels").array(),
   },
   (table) => [
     primaryKey({ name: "waits_pkey", columns: [table.executionId, table.run] }),
     index("waits_for_events").on(table.tenant, table.eventKey).where(sql`kind = 'event'`),
     index("questions_by_age").on(table.tenant, table.since, table.executionId, table.run).where(sql`kind = 'question'`),
+    index("questions_by_label").using("gin", table.labels).with({ fastupdate: "off" }).where(sql`labels is not null`),
     index("questions_by_root").on(sql`(lineage[1])`).where(sql`kind = 'question'`),
   ],
 );
