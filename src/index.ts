@@ -74,6 +74,7 @@ export type { ApiKey, NewApiKey } from "./runtime/access/api-keys.js";
 export type { EdgeState, ExecutionUsage } from "./runtime/history/history.js";
 export type { NodeRunStatus } from "./runtime/history/node-run.js";
 export type { Log } from "./runtime/log.js";
+export type { TracingOptions } from "./runtime/observe/tracing.js";
 export type { TestDifference } from "./runtime/recorded/judge.js";
 export type { Handler } from "./server/handler.js";
 export type { HostCaller } from "./server/hosting.js";

@@ -3,11 +3,13 @@ import { pino } from "pino";
 import type { NodeRegistry } from "../graph/node-registry.js";
 import { type Instance, openInstance } from "../library/instance.js";
 import { findKey } from "../library/keys.js";
+import { LOADER } from "../runtime/access/actor.js";
+import { actingAs } from "../runtime/audit/acting.js";
 import type { Log } from "../runtime/log.js";
 import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import type { Role } from "../runtime/work/defaults.js";
-import { healthHandler } from "../server/health.js";
 import { listen } from "../server/listen.js";
+import { workerHandler } from "../server/worker-handler.js";
 import type { Limits } from "../values/limits.js";
 import { banner, type Loaded } from "./banner.js";
 import { readLogLevel, readSettings } from "./environment.js";
@@ -16,6 +18,7 @@ import { Gate } from "./gate.js";
 import { boundHeap } from "./heap.js";
 import { prepareKnowledge } from "./load-knowledge.js";
 import { loadRegistry } from "./load-registry.js";
+import { readTracing } from "./otlp.js";
 import { watchSignals } from "./signals.js";
 import { printableLines, printLines } from "./terminal.js";
 import { describeProblems, filesToLoad, readWorkflowFile, type WorkflowFile } from "./workflow-file.js";
@@ -49,7 +52,7 @@ async function readFiles(
 async function publish({ runtime }: Instance, files: Map<string, WorkflowFile>): Promise<Loaded[]> {
   const loaded: Loaded[] = [];
   for (const [name, { document, plan }] of files) {
-    const { workflow } = await runtime.workflows.load(DEFAULT_TENANT, name, document);
+    const { workflow } = await actingAs(runtime, LOADER).workflows.load(DEFAULT_TENANT, name, document);
     if (!workflow || !plan) throw new Error(`${name} was found valid and then refused.`);
     loaded.push({ name, workflowId: workflow.id, plan });
   }
@@ -60,7 +63,8 @@ async function publish({ runtime }: Instance, files: Map<string, WorkflowFile>):
 export async function serve({ port, host, data, role, nodes = [], load = [] }: ServeFlags): Promise<number> {
   const settings = readSettings(data, role);
   const log = createLog(readLogLevel());
-  await findKey(settings, "adminKey");
+  const adminKey = await findKey(settings, "adminKey");
+  const tracing = await readTracing(log);
   const registry = await loadRegistry(nodes);
   const files = await readFiles(load, registry, settings.limits);
   if (files === undefined) return EXIT.invalid;
@@ -70,13 +74,16 @@ export async function serve({ port, host, data, role, nodes = [], load = [] }: S
   let instance: Instance | undefined;
   try {
     if ("folder" in settings.database) log.info({}, "Opening the embedded database: some seconds the first time.");
-    instance = await openInstance({ settings, registry, log });
+    instance = await openInstance({ settings, registry, log, tracing });
     // Until here no node has run, so a signal may simply end the process.
     const signal = watchSignals();
     const stopped = once(signal, "abort").then(() => {
       log.info({}, "Shutting down once the calls in flight have ended. Another signal exits at once.");
     });
-    const handler = role === "worker" ? healthHandler(instance.runtime) : await instance.handler();
+    const handler =
+      role === "worker"
+        ? workerHandler({ runtime: instance.runtime, adminKey, jwt: settings.jwt, log })
+        : await instance.handler();
     const loadKnowledge = await prepareKnowledge(load, { runtime: instance.runtime, log, signal });
     const loaded = await publish(instance, files);
     boundHeap();

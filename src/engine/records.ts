@@ -69,6 +69,8 @@ export interface Started<Value = Json> {
   at: number;
   input: Value;
   trigger: Value;
+  /** The W3C trace context of whoever started it. */
+  traceparent?: string;
   /** Nothing runs until it is admitted. */
   queued?: true;
   /** `Directions`, for a run that is not simply all of its version. */

@@ -10,7 +10,7 @@ import { type ExecutionIdentity, ExecutionState } from "./state.js";
 // A snapshot only saves folding a long journal from its beginning. One of another format is ignored, never migrated.
 
 /** Raise it with any change to the fields of a state, scope, task or loop. */
-export const SNAPSHOT_FORMAT = 3;
+export const SNAPSHOT_FORMAT = 4;
 
 const TASK_WEIGHT = 100;
 
@@ -32,6 +32,7 @@ interface Snapshot
     ExecutionState,
     | "input"
     | "trigger"
+    | "traceparent"
     | "variables"
     | "position"
     | "seq"
@@ -93,6 +94,7 @@ export function takeSnapshot(state: ExecutionState): Json {
     reached,
     basis,
     usage: state.usage,
+    traceparent: state.traceparent,
     session: state.session && (session as Snapshot["session"]),
     scopes: scopes.map(saveScope),
   };

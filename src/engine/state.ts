@@ -47,6 +47,7 @@ export class ExecutionState {
   readonly agenda: Agenda;
   input: Json = null;
   trigger: Json = null;
+  traceparent: string | undefined;
   /** Replaced on each assignment, never changed in place. */
   variables: JsonObject;
   /** The number of records applied. */
@@ -210,6 +211,7 @@ export class ExecutionState {
   private start(record: Started): void {
     this.input = record.input;
     this.trigger = record.trigger;
+    this.traceparent = record.traceparent;
     if (record.directions !== undefined) this.direct(record.directions as Directions);
     this.basis = this.directions.basis;
     this.isQueued = true;

@@ -9,4 +9,6 @@ export interface Context {
   caller: Caller;
   /** Aborts when the client has left, on a transport that might otherwise never end its subscription. */
   signal?: AbortSignal;
+  /** The W3C trace context of the request. */
+  traceparent?: string;
 }

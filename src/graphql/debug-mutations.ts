@@ -42,7 +42,8 @@ builder.mutationFields((t) => ({
     description: "Answers once the session is paused before its first node.",
     type: SessionType,
     args: { input: t.arg({ description: "What to debug.", type: StartInput, required: true }) },
-    resolve: (_, { input }, { runtime, caller }) => runtime.debugSessions.start(caller.tenant, withoutNulls(input)),
+    resolve: (_, { input }, { runtime, caller, traceparent }) =>
+      runtime.debugSessions.start(caller.tenant, { ...withoutNulls(input), traceparent }),
   }),
   stepDebugSession: t.field({
     description:

@@ -85,17 +85,20 @@ async function toSession(session: StoredSession, { history, debugSessions }: Run
 }
 
 export function debugCalls(access: Access): DebugCalls {
-  const act = (action: (sessions: Runtime["debugSessions"]) => Promise<StoredSession>): Promise<DebugSession> =>
-    access.call(async (runtime) => toSession(await action(runtime.debugSessions), runtime));
+  const act = (
+    action: (sessions: Runtime["debugSessions"], runtime: Runtime) => Promise<StoredSession>,
+  ): Promise<DebugSession> =>
+    access.call(async (runtime) => toSession(await action(runtime.debugSessions, runtime), runtime));
 
   return {
     start: (workflowId, options = {}) =>
-      act((sessions) => {
+      act((sessions, { observer }) => {
         const { input, ...how } = checked(startOptions, options);
         return sessions.start(DEFAULT_TENANT, {
           ...how,
           workflowId: refOf(workflowId).id,
           input: copied(input, "input"),
+          traceparent: observer.activeTraceparent(),
         });
       }),
 

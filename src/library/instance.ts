@@ -1,6 +1,7 @@
 import { StepgraphError } from "../errors/stepgraph-error.js";
 import type { NodeRegistry } from "../graph/node-registry.js";
 import { describeFault, type Log, withoutFloods } from "../runtime/log.js";
+import type { TracingOptions } from "../runtime/observe/tracing.js";
 import { createRuntime, type Runtime } from "../runtime/runtime.js";
 import type { Handler } from "../server/handler.js";
 import type { Database } from "../store/database.js";
@@ -14,6 +15,7 @@ export interface InstanceOptions {
   settings: Settings;
   registry: NodeRegistry;
   log: Log;
+  tracing?: TracingOptions;
 }
 
 /** One Stepgraph, wired together. `serve` and `createStepgraph` are both built on it. */
@@ -44,7 +46,12 @@ async function makeSecretKey(settings: Settings, database: Database): Promise<st
 }
 
 /** Keys are made only once the database is open, so a start that is refused leaves nothing behind. */
-export async function openInstance({ settings, registry, log: everything }: InstanceOptions): Promise<Instance> {
+export async function openInstance({
+  settings,
+  registry,
+  log: everything,
+  tracing,
+}: InstanceOptions): Promise<Instance> {
   const log = withoutFloods(everything);
   const { corsOrigins, jwt, keyLimits } = settings;
   const knownKey = await findKey(settings, "secretKey");
@@ -54,7 +61,7 @@ export async function openInstance({ settings, registry, log: everything }: Inst
   let runtime: Runtime;
   try {
     const secretKey = knownKey ?? (await makeSecretKey(settings, database));
-    runtime = await createRuntime({ ...settings, database, registry, secretKey, log });
+    runtime = await createRuntime({ ...settings, database, registry, secretKey, log, tracing });
   } catch (error) {
     await database.close();
     if (error instanceof StepgraphError || !isTransient(error)) throw error;

@@ -2,7 +2,10 @@ import { z } from "zod";
 import type { NodeType } from "../graph/node-type.js";
 import type { HostTool } from "../nodes/ai/tool-definition.js";
 import { registryWith } from "../nodes/custom.js";
+import { HOST } from "../runtime/access/actor.js";
+import { actingAs } from "../runtime/audit/acting.js";
 import type { Log } from "../runtime/log.js";
+import type { TracingOptions } from "../runtime/observe/tracing.js";
 import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import { ROLES } from "../runtime/work/defaults.js";
 import type { Handler } from "../server/handler.js";
@@ -10,6 +13,7 @@ import { DEFAULT_LIMITS, type Limits } from "../values/limits.js";
 import { Access } from "./access.js";
 import { type KeyCalls, keyCalls } from "./api-keys.js";
 import { checked, copied } from "./arguments.js";
+import { type AuditCalls, auditCalls } from "./audit.js";
 import { type ConversationCalls, conversationCalls } from "./conversations.js";
 import { type DebugCalls, debugCalls } from "./debug.js";
 import { type ExecutionCalls, executionCalls } from "./executions.js";
@@ -34,6 +38,8 @@ export interface StepgraphOptions extends GivenSettings {
   tools?: readonly HostTool[];
   /** A pino logger fits. By default, warnings and errors go to the console. */
   log?: Log;
+  /** Where OpenTelemetry spans go. Without it, none are made. */
+  tracing?: TracingOptions;
 }
 
 export interface Stepgraph {
@@ -49,6 +55,7 @@ export interface Stepgraph {
   recordings: RecordingCalls;
   secrets: SecretCalls;
   keys: KeyCalls;
+  audit: AuditCalls;
   models: ModelCalls;
   knowledge: KnowledgeCalls;
   /** Gives a payload to every `wait_event` node that waits for the key, now or later. False for a repeat. */
@@ -70,6 +77,19 @@ function isLog(log: unknown): boolean {
 }
 
 const limitNames = Object.keys(DEFAULT_LIMITS) as (keyof Limits)[];
+
+function having<Thing>(method: string): z.ZodType<Thing> {
+  return z.custom<Thing>((thing) => typeof Object(thing)[method] === "function", `it needs the method ${method}`);
+}
+
+const tracingSchema = z
+  .strictObject({
+    exporter: having<TracingOptions["exporter"]>("export").optional(),
+    spanProcessor: having<TracingOptions["spanProcessor"]>("onEnd").optional(),
+    resource: z.record(z.string(), z.custom<NonNullable<TracingOptions["resource"]>[string]>()).optional(),
+    sampleRatio: z.number().min(0).max(1).optional(),
+  })
+  .refine(({ exporter, spanProcessor }) => !exporter !== !spanProcessor, "it needs either exporter or spanProcessor");
 
 const optionsSchema = z.strictObject({
   data: z.string().optional(),
@@ -108,15 +128,16 @@ const optionsSchema = z.strictObject({
   nodes: z.array(z.custom<NodeType>()).optional(),
   tools: z.array(z.custom<HostTool>()).optional(),
   log: z.custom<Log>(isLog, "it needs the methods info, warn and error").optional(),
+  tracing: tracingSchema.optional(),
 });
 
 const closeOptions = z.strictObject({ graceMs: z.int32().min(0).optional() });
 
 export async function openStepgraph(options: StepgraphOptions): Promise<Stepgraph> {
-  const { nodes, tools, log = CONSOLE_LOG, ...given } = checked(optionsSchema, options);
+  const { nodes, tools, log = CONSOLE_LOG, tracing, ...given } = checked(optionsSchema, options);
   const settings = checkSettings(given, (name) => `options.${name in DEFAULT_LIMITS ? "limits." : ""}${name}`);
-  const instance = await openInstance({ settings, registry: registryWith(nodes, tools), log });
-  const access = new Access(instance.runtime);
+  const instance = await openInstance({ settings, registry: registryWith(nodes, tools), log, tracing });
+  const access = new Access(actingAs(instance.runtime, HOST));
   try {
     await access.call((runtime) => runtime.recover());
   } catch (error) {
@@ -137,6 +158,7 @@ export async function openStepgraph(options: StepgraphOptions): Promise<Stepgrap
     recordings: recordingCalls(access),
     secrets: secretCalls(access),
     keys: keyCalls(access),
+    audit: auditCalls(access),
     models: modelCalls(access),
     knowledge: knowledgeCalls(access),
     sendEvent: (key, payload) =>

@@ -30,6 +30,11 @@ export const INSTANCES = "instances";
 /** Stands for every id. */
 export const EVERYTHING = "*";
 
+/** Watch this for the commits of all of a tenant's executions. */
+export function tenantTopic(tenant: string): string {
+  return `tenant ${tenant}`;
+}
+
 /** Carries news to the other instances. */
 export interface Relay {
   commit(append: Append): void;
@@ -40,6 +45,8 @@ export interface Relay {
 export class Hub {
   isClosed = false;
   relay: Relay | undefined;
+  /** Sees each commit of this instance. It must not throw. */
+  observer: { see(append: Append): void } | undefined;
   private readonly listeners = new Map<string, Set<Listener>>();
 
   /** `id` is an execution's or a workflow's. Gives the function that ends the watch. */
@@ -59,8 +66,10 @@ export class Hub {
     const { execution } = commit;
     this.tell(execution.id, commit);
     this.tell(execution.workflowId, commit);
+    this.tell(tenantTopic(execution.tenant), commit);
     if (!isLocal(commit)) return;
     this.relay?.commit(commit);
+    this.observer?.see(commit);
     if (commit.waits || commit.hasReply) this.tell(TALK, commit);
     if (commit.waits === undefined) return;
     // A child's question shows on the executions above it.

@@ -4,6 +4,7 @@ const REPEAT_MS = 60_000;
 
 /** Where Stepgraph reports on itself; a pino logger fits. No payload is ever logged. */
 export interface Log {
+  debug?(fields: object, message: string): void;
   info(fields: object, message: string): void;
   warn(fields: object, message: string): void;
   error(fields: object, message: string): void;
@@ -33,5 +34,10 @@ export function withoutFloods(log: Log): Log {
         log[level](last?.repeats ? { ...fields, repeatsLeftOut: last.repeats } : fields, message);
       }
     };
-  return { info: (fields, message) => log.info(fields, message), warn: sparing("warn"), error: sparing("error") };
+  return {
+    debug: log.debug?.bind(log),
+    info: (fields, message) => log.info(fields, message),
+    warn: sparing("warn"),
+    error: sparing("error"),
+  };
 }

@@ -13,7 +13,7 @@ import { now } from "./clock.js";
 import { Fenced, GroupCommit, shuttingDown } from "./commit/group-commit.js";
 import { FOLLOW_UP_MS, type Tenure } from "./commit/journal-writer.js";
 import type { Pasts } from "./debug/pasts.js";
-import type { Hub } from "./hub.js";
+import { type Hub, tenantTopic } from "./hub.js";
 import { IdTable } from "./id-table.js";
 import { Interruptions } from "./interruptions.js";
 import type { Log } from "./log.js";
@@ -261,7 +261,8 @@ export class Residents {
       onRefused: (error) => {
         this.evict(resident);
         this.options.hub.announce(id);
-        if (error instanceof Fenced && error.isUncertain) this.options.hub.announce(workflowId);
+        if (error instanceof Fenced && error.isUncertain)
+          for (const topic of [workflowId, tenantTopic(tenant)]) this.options.hub.announce(topic);
         if (error instanceof Fenced || isDuplicateKey(error)) return;
         if (this.resumed.has(runner)) this.interruptions.noteRelapse(id, committedSeq, error);
         this.reclaimLater({ tenant, id }, error);

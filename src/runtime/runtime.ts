@@ -3,6 +3,7 @@ import type { NodeRegistry } from "../graph/node-registry.js";
 import { sql } from "../store/drizzle.js";
 import type { Limits } from "../values/limits.js";
 import { ApiKeys } from "./access/api-keys.js";
+import { AuditTrail } from "./audit/audit-trail.js";
 import { succeedsWithin, within } from "./clock.js";
 import { type ClusterSettings, connect } from "./cluster/cluster.js";
 import { Briefings } from "./debug/briefings.js";
@@ -14,6 +15,8 @@ import type { History } from "./history/history.js";
 import { Subscriptions } from "./history/subscriptions.js";
 import type { KnowledgeService } from "./knowledge/knowledge-service.js";
 import type { ModelService } from "./models/model-service.js";
+import { Observer } from "./observe/observer.js";
+import type { TracingOptions } from "./observe/tracing.js";
 import { sharedThingsClosed } from "./run/shared.js";
 import { Admissions } from "./services/admissions.js";
 import { Children } from "./services/children.js";
@@ -36,6 +39,7 @@ import { Work } from "./work/work.js";
 
 /** Neither a probe nor a shutdown waits longer for a database that may have vanished. */
 const DATABASE_PATIENCE_MS = 2000;
+const COLLECTOR_PATIENCE_MS = 2000;
 
 export interface RuntimeOptions extends FoundationOptions, RetentionSettings {
   /** Where the outside world reaches the server, without a last slash. Without it, URLs are given as paths. */
@@ -45,6 +49,7 @@ export interface RuntimeOptions extends FoundationOptions, RetentionSettings {
   maxExecutions?: number;
   /** Without it, this is the only process on the database, and takes over whatever another has left there. */
   cluster?: ClusterSettings;
+  tracing?: TracingOptions;
 }
 
 /** All that Stepgraph does, whichever way it is asked. */
@@ -59,6 +64,9 @@ export interface Runtime extends Debugging {
   subscriptions: Subscriptions;
   secrets: Secrets;
   keys: ApiKeys;
+  /** Lists what is done through `actingAs`, and all answers. */
+  audit: AuditTrail;
+  observer: Observer;
   questions: Questions;
   events: Events;
   conversations: Conversations;
@@ -95,13 +103,16 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     deliverEvents: (sentBefore) => events.recover(sentBefore),
   });
   const { residents, commander } = work;
+  const observer = await Observer.open(work.capacity, log, options.tracing);
+  hub.observer = observer;
   const starter = new Starter({ ...base, store: store.executions, bases: store.bases, residents, briefings });
   const executions = new Executions(store.executions, starter, commander, hub, store.waits);
   const children: Children = new Children(store.executions, starter, commander, history);
   const events: Events = new Events(store, commander, limits, log);
   const admissions = new Admissions(store, versions, work.dispatcher);
   const conversations: Conversations = new Conversations(store, admissions, history, versions);
-  const questions = new Questions(store.waits, executions, commander, limits);
+  const audit = new AuditTrail(store.audit, log);
+  const questions = new Questions(store.waits, executions, commander, limits, audit);
   const inner = { ...base, starter, executions, events, questions, conversations };
   const debugging = createDebugging({ ...inner, residents, commander, pins, briefings });
   const triggers: Triggers = createTriggers({ ...inner, ...debugging, leads: () => work.leads }, options);
@@ -125,9 +136,11 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     triggers,
     models,
     knowledge,
+    observer,
     ...debugging,
     subscriptions: new Subscriptions(store.executions, hub, history, executions, workflows, versions),
     keys: new ApiKeys(store.apiKeys, hub, log),
+    audit,
     filesOf: base.filesOf,
     async recover(): Promise<void> {
       await work.recover();
@@ -152,7 +165,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
       ]);
       await Promise.all([within(DATABASE_PATIENCE_MS, lastWrites), work.leave()]);
       hub.close();
-      await Promise.all([clients.close(), models.close()]);
+      await Promise.all([clients.close(), models.close(), within(COLLECTOR_PATIENCE_MS, observer.flush())]);
     },
   };
 }

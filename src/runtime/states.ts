@@ -74,7 +74,7 @@ export class States {
     const { position, status } = execution;
     if (hasEnded(status)) {
       if (position > MIN_RECORDS_PER_CHECKPOINT && this.notes.get(state)?.checkpointedAt) {
-        this.inBackground(this.store.checkpoints.delete(execution));
+        this.inBackground(execution, this.store.checkpoints.delete(execution));
       }
       return;
     }
@@ -89,7 +89,7 @@ export class States {
     if (position - notes.checkpointedAt < MIN_RECORDS_PER_CHECKPOINT || !hasGrownSince(notes.checkpointedAt, position))
       return;
     notes.checkpointedAt = position;
-    this.inBackground(this.store.checkpoints.save(execution, SNAPSHOT_FORMAT, takeSnapshot(state)));
+    this.inBackground(execution, this.store.checkpoints.save(execution, SNAPSHOT_FORMAT, takeSnapshot(state)));
   }
 
   async close(): Promise<void> {
@@ -113,9 +113,11 @@ export class States {
     return notes;
   }
 
-  private inBackground(write: Promise<void>): void {
+  private inBackground({ id }: Ref, write: Promise<void>): void {
     const done: Promise<void> = write
-      .catch((error: unknown) => this.log.warn(describeFault(error), "A checkpoint could not be written."))
+      .catch((error: unknown) =>
+        this.log.warn({ executionId: id, ...describeFault(error) }, "A checkpoint could not be written."),
+      )
       .finally(() => this.writes.delete(done));
     this.writes.add(done);
   }

@@ -1,6 +1,6 @@
 import { GraphQLError } from "graphql";
 import { StepgraphError } from "../errors/stepgraph-error.js";
-import type { Context } from "../graphql/context.js";
+import type { Caller, Context } from "../graphql/context.js";
 import { isTenantName, SCOPES, type Scope, TENANT_NAME_RULE } from "../runtime/access/caller.js";
 import type { Service } from "./service.js";
 
@@ -35,7 +35,8 @@ export function createHosting({ runtime, activity, presentError }: Service): Hos
       checkCaller(given);
       activity.assertOpen();
       const { tenant, scopes, signal } = given;
-      return { runtime, caller: { tenant, scopes: [...scopes], identity: { kind: "token", subject: "host" } }, signal };
+      const caller: Caller = { tenant, scopes: [...scopes], identity: { kind: "token", subject: "host" } };
+      return { runtime, caller, signal, traceparent: runtime.observer.activeTraceparent() };
     },
 
     presentError(error): GraphQLError | undefined {

@@ -77,7 +77,8 @@ async function run(
 ): Promise<ExecutionResult | Results> {
   const { operations, activity, callers } = service;
   callers.assertCurrent(caller);
-  const operation = operations.prepare(params, caller, request.signal);
+  const traceparent = params.traceparent ?? request.headers.get("traceparent") ?? undefined;
+  const operation = operations.prepare({ ...params, traceparent }, caller, request.signal);
   if (Array.isArray(operation)) return refused(operation);
   if (operation.kind === "mutation" && request.method === "GET") {
     throw new HttpRefusal(405, "BAD_USER_INPUT", "Send a mutation by POST.", { allow: "POST" });

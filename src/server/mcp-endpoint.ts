@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { createMcpHandler, isInitializeRequest, isJSONRPCNotification } from "@modelcontextprotocol/server";
+import type { Actor } from "../runtime/access/actor.js";
 import type { Json } from "../values/json.js";
 import { createToolServer } from "./mcp-tools.js";
 import type { Service } from "./service.js";
@@ -12,6 +13,7 @@ const LONGEST_SILENCE_MS = 55_000;
 /** A POST that has been admitted and read. */
 export interface McpPost {
   tenant: string;
+  actor: Actor;
   waitMs: number;
   request: Request;
   body: Json;
@@ -29,7 +31,7 @@ export class McpEndpoint {
 
   constructor(private readonly service: Service) {}
 
-  async answer({ tenant, waitMs, request, body }: McpPost): Promise<Response> {
+  async answer({ tenant, actor, waitMs, request, body }: McpPost): Promise<Response> {
     const session = request.headers.get(SESSION_HEADER);
     const keyOf = (requestId: unknown): string => JSON.stringify([tenant, session, requestId]);
     for (const message of [body].flat()) {
@@ -42,7 +44,9 @@ export class McpEndpoint {
       ({ era }) =>
         createToolServer(this.service, {
           tenant,
+          actor,
           waitMs,
+          traceparent: request.headers.get("traceparent") ?? undefined,
           cancellable: (context, call) =>
             era === "modern"
               ? call(context.mcpReq.signal)

@@ -8,8 +8,11 @@ import {
   type Tool,
 } from "@modelcontextprotocol/server";
 import { IDENTITY } from "../adapters/mcp/identity.js";
+import type { Actor } from "../runtime/access/actor.js";
+import { actingAs } from "../runtime/audit/acting.js";
 import { RESULT_TOOL } from "../runtime/mcp/tool-names.js";
 import { WorkflowTools } from "../runtime/mcp/workflow-tools.js";
+import { traceparentIn } from "../runtime/observe/trace-context.js";
 import type { Execution } from "../store/executions.js";
 import type { JsonObject } from "../values/json.js";
 import { reportProgress } from "./mcp-progress.js";
@@ -19,8 +22,11 @@ import type { Service } from "./service.js";
 /** Who calls, and how. */
 export interface Visit {
   tenant: string;
+  actor: Actor;
   /** How long a call waits for its run. */
   waitMs: number;
+  /** The request's header. */
+  traceparent: string | undefined;
   /** Runs `call` with a signal that aborts when the client cancels the request, where the client can. */
   cancellable<Result>(context: ServerContext, call: (cancellation?: AbortSignal) => Promise<Result>): Promise<Result>;
 }
@@ -29,6 +35,7 @@ interface Call {
   name: string;
   args: JsonObject;
   context: ServerContext;
+  traceparent: string | undefined;
   cancellation?: AbortSignal;
 }
 
@@ -37,7 +44,8 @@ export function createToolServer(service: Service, visit: Visit): Server {
   const server = new Server(IDENTITY, { capabilities: { tools: {} } });
   server.setRequestHandler("tools/list", ({ params }) => listTools(service, visit, params?.cursor));
   server.setRequestHandler("tools/call", async ({ params }, context) => {
-    const call = { name: params.name, args: (params.arguments ?? {}) as JsonObject, context };
+    const traceparent = traceparentIn(params._meta) ?? visit.traceparent;
+    const call = { name: params.name, args: (params.arguments ?? {}) as JsonObject, context, traceparent };
     service.activity.begin();
     try {
       // Whoever only asks after a run doesn't stop it by leaving.
@@ -63,15 +71,16 @@ async function listTools(service: Service, { tenant }: Visit, cursor: string | u
   }
 }
 
-async function callTool(service: Service, { tenant, waitMs }: Visit, call: Call): Promise<CallToolResult> {
+async function callTool(service: Service, visit: Visit, call: Call): Promise<CallToolResult> {
   const { runtime, presentError } = service;
+  const { tenant } = visit;
   const { name, args } = call;
   let execution: Execution | undefined;
   try {
-    if (name !== RESULT_TOOL) execution = await new WorkflowTools(runtime, tenant).start(name, args);
+    if (name !== RESULT_TOOL) execution = await new WorkflowTools(runtime, tenant).start(name, args, call.traceparent);
     else if (typeof args.executionId !== "string") return errorResult('Give the id of the run as "executionId".');
     else execution = await runtime.executions.get({ tenant, id: args.executionId });
-    return await resultOf(runtime, await follow(service, execution, waitMs, call));
+    return await resultOf(runtime, await follow(service, execution, visit, call));
   } catch (error) {
     const { message, extensions } = presentError(error);
     if (execution) return errorResult(`${message} ${askLater(execution.id)}`, { executionId: execution.id });
@@ -89,11 +98,11 @@ async function callTool(service: Service, { tenant, waitMs }: Visit, call: Call)
 async function follow(
   { runtime, presentError }: Service,
   execution: Execution,
-  waitMs: number,
+  { actor, waitMs }: Visit,
   { context, cancellation }: Call,
 ): Promise<Execution> {
   // Nobody is left to hear of a failure, and `presentError` logs those that matter.
-  const stop = (): void => void runtime.executions.stop(execution).catch(presentError);
+  const stop = (): void => void actingAs(runtime, actor).executions.stop(execution).catch(presentError);
   if (cancellation?.aborted) stop();
   cancellation?.addEventListener("abort", stop);
   const endProgress = reportProgress(runtime, execution, context);

@@ -38,7 +38,7 @@ export class Operations {
   }
 
   prepare(
-    { query, variables, operationName }: Params,
+    { query, variables, operationName, traceparent }: Params,
     caller: Caller,
     signal?: AbortSignal,
   ): Operation | GraphQLError[] {
@@ -50,7 +50,7 @@ export class Operations {
       if (!definition) throw noSuchOperation(operationName);
       this.documents.admit(document, definition, variables);
       const kind = definition.operation;
-      const contextValue = { runtime: this.runtime, caller, signal };
+      const contextValue = { runtime: this.runtime, caller, signal, traceparent };
       return { kind, schema, document, operationName, variableValues: variables, contextValue, options: OPTIONS };
     } catch (error) {
       return [this.presentError(error)];

@@ -1,5 +1,6 @@
 import { messageOf, StepgraphError } from "../errors/stepgraph-error.js";
 import { quote } from "../graph/diagnostic.js";
+import { traceparentIn } from "../runtime/observe/trace-context.js";
 import { isObject, type Json, type JsonObject } from "../values/json.js";
 import { parseJson } from "../values/parse-json.js";
 
@@ -8,6 +9,8 @@ export interface Params {
   query: string;
   variables?: JsonObject;
   operationName?: string;
+  /** From `extensions`, since a socket's operations have no headers. */
+  traceparent?: string;
 }
 
 const KEYS = new Set(["query", "variables", "operationName", "extensions"]);
@@ -39,7 +42,8 @@ export function checkParams(params: Json | undefined): Params {
   if (variables !== null && !isObject(variables)) return refuse("`variables` must be an object.");
   if (operationName !== null && typeof operationName !== "string") return refuse("`operationName` must be text.");
   if (extensions !== null && !isObject(extensions)) return refuse("`extensions` must be an object.");
-  return { query, variables: variables ?? undefined, operationName: operationName || undefined };
+  const traceparent = traceparentIn(extensions);
+  return { query, variables: variables ?? undefined, operationName: operationName || undefined, traceparent };
 }
 
 /** Those of a GET request. Other keys are ignored, since clients add their own to get past caches. */

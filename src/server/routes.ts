@@ -1,13 +1,20 @@
 import type { Plugin } from "graphql-yoga";
 import { checkHealth, PLAIN_TEXT, type PlainAnswer } from "./health.js";
+import { answerMetrics, METRICS_PATH } from "./metrics.js";
 import { GRAPHQL_PATH, pathOf, type Service } from "./service.js";
 
-/** Answers every request that is not for GraphQL. None of these needs the key. */
-export function useRoutes({ runtime }: Service): Plugin {
+/** Answers every request that is not for GraphQL. Of these, only metrics need a key. */
+export function useRoutes(service: Service): Plugin {
+  const { runtime } = service;
   return {
-    onRequest({ url, fetchAPI, endResponse }): void | Promise<void> {
+    onRequest({ url, request, fetchAPI, endResponse }): void | Promise<void> {
       const path = pathOf(url.pathname);
       if (path === GRAPHQL_PATH) return;
+      if (path === METRICS_PATH) {
+        return answerMetrics(service, request.method, request.headers.get("authorization")).then(({ text, ...init }) =>
+          endResponse(new fetchAPI.Response(text, init)),
+        );
+      }
       const answer = ([status, text]: PlainAnswer): void =>
         endResponse(new fetchAPI.Response(`${text}\n`, { status, headers: { ...PLAIN_TEXT } }));
       return (

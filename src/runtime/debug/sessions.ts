@@ -30,6 +30,8 @@ export interface SessionRequest {
   workflowId: string;
   input?: Json;
   trigger?: Json;
+  /** The W3C trace context of whoever asks. */
+  traceparent?: string;
   breakpoints?: stepping.NamedBreakpoint[];
   /** Its input, and the results of what could differ a second time. */
   replayExecutionId?: string;
@@ -97,6 +99,7 @@ export class DebugSessions {
       mode: "DEBUG",
       input,
       trigger,
+      traceparent: request.traceparent,
       entryNodeId,
       basis: replayExecutionId === undefined ? undefined : { kind: "REPLAY", id: replayExecutionId },
       check: (plan) => stepping.checkBreakpoints(plan, breakpoints),

@@ -31,14 +31,14 @@ export class WorkflowTools {
   }
 
   /** Starts a production run. Throws NOT_FOUND for a name that is no tool's. */
-  async start(name: string, args: JsonObject): Promise<Execution> {
+  async start(name: string, args: JsonObject, traceparent?: string): Promise<Execution> {
     const { runtime, tenant } = this;
     const workflow = await this.find(name);
     const { inputs } = await this.planOf(workflow);
     const input = await toInput(inputs, args, runtime.filesOf(tenant)).catch((error: unknown) => {
       throw error instanceof NodeError ? new StepgraphError("LIMIT_EXCEEDED", error.message) : error;
     });
-    return runtime.executions.start(tenant, { workflowId: workflow.id, input, trigger: { type: "mcp" } });
+    return runtime.executions.start(tenant, { workflowId: workflow.id, input, trigger: { type: "mcp" }, traceparent });
   }
 
   private async find(name: string): Promise<Workflow> {

@@ -146,6 +146,10 @@ export class AttemptContext implements NodeContext<Record<string, unknown>> {
     return this.cancellation.signal;
   }
 
+  isSet(field: string): boolean {
+    return this.task.node.config.fields.some(({ name }) => name === field);
+  }
+
   evaluate(...path: (string | number)[]): Json {
     return this.task.node.config.deferred.get(formatPath(path))?.(this.view) ?? null;
   }

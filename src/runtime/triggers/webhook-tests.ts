@@ -67,7 +67,7 @@ export class WebhookTests {
     let started: Started;
     try {
       hook = await this.latestHook({ tenant: test.tenant, id: test.workflowId });
-      started = await this.take(test, await intake.check(hook, request));
+      started = await this.take(test, await intake.check(hook, request), request.headers.get("traceparent"));
     } catch (error) {
       if (error instanceof StepgraphError || error instanceof NodeError) {
         await store.webhookTests.changeIfOpen(test, { refusal: JSON.stringify(error.message) });
@@ -78,7 +78,7 @@ export class WebhookTests {
   }
 
   /** It has no idempotency key, with which it could find a production run, or stand in for a later one. */
-  private async take(test: WebhookTestRow, delivery: Delivery): Promise<Started> {
+  private async take(test: WebhookTestRow, delivery: Delivery, traceparent?: string): Promise<Started> {
     const { store, intake, starter, debugSessions } = this.options;
     const { tenant, workflowId, mode } = test;
     const { input, trigger, conversationId } = delivery;
@@ -88,9 +88,9 @@ export class WebhookTests {
     try {
       await intake.storeUploads(tenant, delivery);
       if (mode === "MANUAL") {
-        started = await starter.start({ tenant, workflowId, mode, input, trigger, conversationId });
+        started = await starter.start({ tenant, workflowId, mode, input, trigger, conversationId, traceparent });
       } else {
-        const session = await debugSessions.start(tenant, { workflowId, input, trigger });
+        const session = await debugSessions.start(tenant, { workflowId, input, trigger, traceparent });
         started = { execution: session.execution, isNew: true };
         debugSessionId = session.id;
       }

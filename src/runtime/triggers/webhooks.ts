@@ -91,6 +91,7 @@ export class Webhooks {
       mode: "PRODUCTION",
       input,
       trigger,
+      traceparent: request.headers.get("traceparent"),
       idempotencyKey,
       conversationId,
     });

@@ -5,7 +5,7 @@ const KEPT_MS = 25;
 
 /** Counts the executions that a worker runs. */
 export class Capacity {
-  private used = 0;
+  used = 0;
   /** Until then a new execution would overtake those that have waited. */
   private queueFirstUntil = 0;
   private onRoom: (() => void) | undefined;

@@ -36,7 +36,7 @@ export class Work {
   readonly residents: Residents;
   readonly commander: Commander;
   readonly dispatcher: Dispatcher;
-  private readonly capacity: Capacity;
+  readonly capacity: Capacity;
   private readonly alarm: Alarm;
   private readonly trials: Trials;
   private readonly cluster: Cluster | undefined;

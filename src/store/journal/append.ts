@@ -1,4 +1,6 @@
 import { type Iteration, isEvent, type JournalRecord } from "../../engine/records.js";
+import type { ModelTotal } from "../../engine/usage.js";
+import type { Plan } from "../../graph/plan.js";
 import type { Wait } from "../../graph/wait.js";
 import type { Execution } from "../executions.js";
 import type { Gate } from "../tables/executions.js";
@@ -44,6 +46,10 @@ export interface Append {
   commands: string[] | undefined;
   from: Cursor;
   records: JournalRecord[];
+  /** These three are not stored. They let an observer read the records. */
+  plan: Plan;
+  traceparent: string | undefined;
+  usageBefore: readonly ModelTotal[];
   /** The waits that these records begin, or with undefined end, by their node run. */
   waits: Map<number, OpenWait | undefined> | undefined;
   /** Undefined while the journal is short and has no loop. */
