@@ -70,6 +70,7 @@ export const ACCESS_RULES: Rules = {
     _entities: READ,
     _service: READ,
     apiKeys: ADMIN,
+    auditEntries: ADMIN,
     compareExecutions: READ,
     conversation: READ,
     debugSession: READ_OR_DEBUG,
@@ -139,6 +140,7 @@ export const ACCESS_RULES: Rules = {
   },
   Subscription: {
     debugSessionChanged: READ_OR_DEBUG,
+    executionChanges: READ,
     executionEvents: READ,
     nodeExecuteAfter: READ,
     replyDeltas: ["READ", "EXECUTE"],

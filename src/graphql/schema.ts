@@ -2,6 +2,7 @@ import { type GraphQLSchema, printSchema } from "graphql";
 import { applyAccessRules } from "./access.js";
 import { builder } from "./builder.js";
 import "./api-key.js";
+import { auditMutations } from "./audit.js";
 import "./comparison.js";
 import "./conversation.js";
 import "./debug-mutations.js";
@@ -9,6 +10,7 @@ import "./debug-session.js";
 import "./pin.js";
 import "./diagnostic.js";
 import "./execution.js";
+import "./execution-changes.js";
 import "./execution-links.js";
 import "./execution-mutations.js";
 import { subgraphTextOf } from "./federation.js";
@@ -26,6 +28,7 @@ import "./subscriptions.js";
 import "./trigger.js";
 import "./usage.js";
 import "./workflow.js";
+import { acceptWorkflowKeys } from "./workflow-keys.js";
 import "./workflow-mutations.js";
 
 builder.queryType({ description: "Reads workflows, executions and what this server can run." });
@@ -33,7 +36,9 @@ builder.mutationType({ description: "Saves, runs and steps workflows. Nothing is
 builder.subscriptionType({ description: "Follows executions, over server-sent events or a graphql-ws socket." });
 
 /** Its resolvers expect a `Context`. Sorting would build every type a second time, so it is left to printing. */
-export const schema: GraphQLSchema = applyAccessRules(builder.toSchema({ sortSchema: false }));
+export const schema: GraphQLSchema = applyAccessRules(
+  acceptWorkflowKeys(auditMutations(builder.toSchema({ sortSchema: false }))),
+);
 
 /** The text of schema.graphql. */
 export function printedSchema(): string {

@@ -32,6 +32,7 @@ export function casesFor(ids: Belongings): Record<"query" | "subscription" | "mu
       _entities: [`(representations: ${entities}) { __typename }`, [null, null, null]],
       _service: ["{ __typename }", HARMLESS],
       apiKeys: ['(tenant: "first") { nodes { id } }', "FORBIDDEN"],
+      auditEntries: ["{ nodes { id } }", NONE],
       compareExecutions: [`(a: ${run}, b: ${ended}) { left { id } }`, NOT_FOUND],
       conversation: [`(workflowId: ${workflow}, conversationId: "mine") { variables }`, null],
       debugSession: [`(id: ${session}) { id }`, null],
@@ -56,6 +57,7 @@ export function casesFor(ids: Belongings): Record<"query" | "subscription" | "mu
     },
     subscription: {
       debugSessionChanged: [`(id: ${session}) { id }`, NOT_FOUND],
+      executionChanges: [`(workflowId: ${workflow}) { kind }`, NOT_FOUND],
       executionEvents: [`(executionId: ${ended}) { seq }`, NOT_FOUND],
       nodeExecuteAfter: [`(workflowId: ${workflow}) { seq }`, NOT_FOUND],
       replyDeltas: [`(executionId: ${ended}) { seq }`, NOT_FOUND],
@@ -84,6 +86,7 @@ export function casesFor(ids: Belongings): Record<"query" | "subscription" | "mu
       openWebhookTest: [`(input: { workflowId: ${workflow} }) { url }`, NOT_FOUND],
       cancelWebhookTest: [`(id: ${hookTest}) { id }`, NOT_FOUND],
       replaceWebhookUrl: [`(id: ${workflow}) { webhookUrl }`, NOT_FOUND],
+      setWorkflowKey: [`(id: ${workflow}, key: "theirs") { id }`, NOT_FOUND],
       updateWorkflow: [`(input: { id: ${workflow}, document: ${DOCUMENT} }) { workflow { id } }`, NOT_FOUND],
       publishWorkflow: [`(input: { id: ${workflow} }) { workflow { id } }`, NOT_FOUND],
       unpublishWorkflow: [`(id: ${workflow}) { id }`, NOT_FOUND],

@@ -3,7 +3,7 @@ import type { Line } from "../../store/database.js";
 import type { ExecutionStore } from "../../store/executions.js";
 import type { Append } from "../../store/journal/append.js";
 import { Coalescer } from "../coalescer.js";
-import { EVERYTHING, type Hub, type Relay } from "../hub.js";
+import { EVERYTHING, type Hub, type Relay, tenantTopic } from "../hub.js";
 
 /** PostgreSQL takes a notification of under 8,000 bytes. */
 const MAX_TEXT_BYTES = 7900;
@@ -117,7 +117,7 @@ export class Bus implements Relay {
       if (sender === this.instance) return;
       for (const news of all) {
         if (typeof news === "string") this.hub.nudge(news);
-        else if (this.hub.isWatched(news[0]) || this.hub.isWatched(news[1])) this.incoming.add(news);
+        else if ([news[0], news[1], tenantTopic(news[2])].some((id) => this.hub.isWatched(id))) this.incoming.add(news);
       }
     } catch {
       // Not from a Stepgraph.

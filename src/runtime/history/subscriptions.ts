@@ -2,14 +2,22 @@ import { hasEnded } from "../../engine/records.js";
 import { StepgraphError } from "../../errors/stepgraph-error.js";
 import type { ExecutionStore } from "../../store/executions.js";
 import type { Ref } from "../../store/ids.js";
-import { type Commit, type Hub, isLocal, type RemoteCommit } from "../hub.js";
+import { type Commit, type Hub, isLocal, type RemoteCommit, tenantTopic } from "../hub.js";
 import type { Executions } from "../services/executions.js";
+import { toLabels } from "../services/labels.js";
 import type { Versions } from "../services/versions.js";
 import type { Workflows } from "../services/workflows.js";
-import { type ExecutionEvent, eventsOf, type NodeExecuteAfter, type NodeOutputDelta } from "./events.js";
+import { type ChangeFilter, type ExecutionChange, hasChanged, LIVE } from "./changes.js";
+import {
+  type ExecutionEvent,
+  eventsOf,
+  type InteractionRequested,
+  type NodeExecuteAfter,
+  type NodeOutputDelta,
+} from "./events.js";
 import type { History } from "./history.js";
 import { Watch } from "./watch.js";
-import { type Backlog, MAX_EXECUTIONS_BEHIND, WorkflowBacklog } from "./workflow-backlog.js";
+import { type Backlog, type Followed, MAX_EXECUTIONS_BEHIND, WorkflowBacklog } from "./workflow-backlog.js";
 
 /** The subscribers that are up to date share one read of another instance's commits, if those have so many events at most. */
 const MAX_SHARED_EVENTS = 1024;
@@ -53,8 +61,29 @@ export class Subscriptions {
   /** From now on, those of all executions of a workflow; each execution's come in order. */
   async nodeResultsOfWorkflow(ref: Ref, signal?: AbortSignal): Promise<AsyncIterableIterator<NodeExecuteAfter>> {
     await this.workflows.get(ref);
-    const behind = new WorkflowBacklog(ref, this.store);
-    const watch = new Watch(this.hub, ref.id, signal, (commit) => {
+    const { watch, behind } = await this.followMany({ tenant: ref.tenant, workflowId: ref.id }, signal);
+    return watch.iterate(this.readWorkflow(watch, behind));
+  }
+
+  /** LIVE, and from then on the status changes and new questions of a tenant's executions; each one's come in order. */
+  async executionChanges(
+    tenant: string,
+    filter: ChangeFilter,
+    signal?: AbortSignal,
+  ): Promise<AsyncIterableIterator<ExecutionChange>> {
+    const labels = toLabels(filter.labels);
+    const named = filter.workflowId ?? undefined;
+    const workflowId = named === undefined ? undefined : (await this.workflows.getByIdOrKey(tenant, named)).id;
+    const { watch, behind } = await this.followMany({ tenant, workflowId, labels }, signal);
+    return watch.iterate(this.readChanges(watch, behind));
+  }
+
+  private async followMany(
+    followed: Followed,
+    signal?: AbortSignal,
+  ): Promise<{ watch: Watch; behind: WorkflowBacklog }> {
+    const behind = new WorkflowBacklog(followed, this.store);
+    const watch = new Watch(this.hub, followed.workflowId ?? tenantTopic(followed.tenant), signal, (commit) => {
       behind.hear(commit);
       if (behind.size <= MAX_EXECUTIONS_BEHIND) return;
       behind.clear();
@@ -66,7 +95,7 @@ export class Subscriptions {
       watch.end();
       throw error;
     });
-    return watch.iterate(this.readWorkflow(watch, behind));
+    return { watch, behind };
   }
 
   private async followExecution<Event extends ExecutionEvent>(
@@ -118,6 +147,34 @@ export class Subscriptions {
         }
       }
     }
+  }
+
+  private async *readChanges(watch: Watch, behind: WorkflowBacklog): AsyncGenerator<ExecutionChange> {
+    yield LIVE;
+    while (await watch.changed()) {
+      if (watch.mustRead()) await behind.catchUp();
+      while (behind.size > 0) {
+        const backlogs = behind.take(100);
+        const questions = await Promise.all(backlogs.map((backlog) => this.readQuestions(backlog, watch.latest)));
+        for (const [index, { execution, status }] of backlogs.entries()) {
+          for (const asked of questions[index] ?? []) {
+            yield { kind: "QUESTION", execution, interaction: await asked.interaction() };
+          }
+          if (hasChanged(status, execution)) yield { kind: "STATUS", execution, interaction: null };
+        }
+      }
+    }
+  }
+
+  /** The journal is spared where the snapshot tells that none of them is open any more. */
+  private async readQuestions(backlog: Backlog, latest: Commit | undefined): Promise<InteractionRequested[]> {
+    const { status, hasQuestion } = backlog.execution;
+    if (hasEnded(status) || hasQuestion === false) return [];
+    const asked: InteractionRequested[] = [];
+    for await (const events of this.read(backlog, latest)) {
+      for (const event of events) if (event.type === "InteractionRequested") asked.push(event);
+    }
+    return asked;
   }
 
   private async *read({ seq, execution }: Backlog, latest: Commit | undefined): AsyncGenerator<ExecutionEvent[]> {

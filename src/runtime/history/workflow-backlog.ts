@@ -1,12 +1,12 @@
 import { LRUCache } from "lru-cache";
-import { EXECUTION_STATUSES, hasEnded } from "../../engine/records.js";
+import { EXECUTION_STATUSES, type ExecutionStatus, hasEnded } from "../../engine/records.js";
 import type { ExecutionQuery } from "../../store/execution-lists.js";
 import type { Execution, ExecutionStore } from "../../store/executions.js";
-import type { Ref } from "../../store/ids.js";
+import { hasLabels } from "../../store/labels.js";
 import { now } from "../clock.js";
 import type { Commit } from "../hub.js";
 
-/** A subscriber to a whole workflow holds a cursor for so many executions, and may be behind on as many. */
+/** A subscriber to a whole workflow or tenant holds a cursor for so many executions, and may be behind on as many. */
 export const MAX_EXECUTIONS_BEHIND = 10_000;
 
 const PAGE_SIZE = 1000;
@@ -17,9 +17,14 @@ const UNFINISHED = EXECUTION_STATUSES.filter((status) => !hasEnded(status));
 export interface Backlog {
   seq: number;
   execution: Execution;
+  /** The status that it last got, where that is known. */
+  status?: ExecutionStatus;
 }
 
-/** What a subscriber to a workflow has yet to get. News of several instances may overlap, come out of order or be lost. */
+/** The executions that a subscriber follows. */
+export type Followed = Pick<ExecutionQuery, "tenant" | "workflowId" | "labels">;
+
+/** What a subscriber to many executions has yet to get. News of several instances may overlap, come out of order or be lost. */
 export class WorkflowBacklog {
   private readonly behind = new Map<string, Backlog>();
   /** Of each execution, the latest snapshot that it has heard of. */
@@ -28,7 +33,7 @@ export class WorkflowBacklog {
   private knownSince = Math.floor(now());
 
   constructor(
-    private readonly workflow: Ref,
+    private readonly followed: Followed,
     private readonly store: ExecutionStore,
   ) {
     this.heard = new LRUCache({
@@ -53,12 +58,13 @@ export class WorkflowBacklog {
   }
 
   hear({ execution: snapshot, from }: Commit): void {
-    const { id, lastSeq, startedAt } = snapshot;
-    const seq = this.heard.get(id)?.lastSeq ?? (startedAt > this.knownSince ? 0 : from.seq);
-    if (lastSeq <= seq) return;
+    const { id, position, startedAt } = snapshot;
+    const known = this.heard.get(id);
+    if (known ? position <= known.position : !this.follows(snapshot)) return;
+    const seq = known?.lastSeq ?? (startedAt > this.knownSince ? 0 : from.seq);
     // Without its last record, which may be large.
     this.heard.set(id, { ...snapshot, last: undefined });
-    this.behind.set(id, { seq: this.behind.get(id)?.seq ?? seq, execution: snapshot });
+    this.behind.set(id, { seq, status: known?.status, ...this.behind.get(id), execution: snapshot });
   }
 
   /** After news may have been lost: reads the executions that it knows to be going, and those that are new. */
@@ -86,12 +92,16 @@ export class WorkflowBacklog {
     this.behind.clear();
   }
 
+  private follows(execution: Execution): boolean {
+    const { workflowId = execution.workflowId, labels } = this.followed;
+    return execution.workflowId === workflowId && (labels === undefined || hasLabels(execution.labels, labels));
+  }
+
   /** The newest so many, oldest first. */
   private async list(filter: Pick<ExecutionQuery, "status" | "startedAfter">, most: number): Promise<Execution[]> {
-    const { tenant, id: workflowId } = this.workflow;
     const found: Execution[] = [];
     for (let more = true; more && found.length < most; ) {
-      const page = await this.store.list({ ...filter, tenant, workflowId, limit: PAGE_SIZE, before: found.at(-1)?.id });
+      const page = await this.store.list({ ...filter, ...this.followed, limit: PAGE_SIZE, before: found.at(-1)?.id });
       found.push(...page);
       more = page.length === PAGE_SIZE;
     }
