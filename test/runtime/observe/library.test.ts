@@ -140,14 +140,18 @@ test("a logger and a span processor that throw affect no run", async () => {
   expect([status, ...calls]).toEqual(["SUCCEEDED", true, true]);
 });
 
-test("a flood of failures is summed up", async () => {
+test("a flood of failures is summed up, and a failed export is logged", async () => {
   const { data, env } = await newHome();
-  const flooded = await createStepgraph({ data, databaseUrl: env.DATABASE_URL, log });
-  const { id } = await flooded.workflows.save(chain({ oops: fail("no") }) as unknown as WorkflowDocument, {
-    publish: true,
-  });
+  const home = { data, databaseUrl: env.DATABASE_URL, log };
+  await expect(createStepgraph({ ...home, tracing: {} })).rejects.toThrow(/either exporter or spanProcessor/);
+  const refusing = new InMemorySpanExporter();
+  refusing.export = (_, done) => done({ code: 1, error: new Error("No collector") });
+  const flooded = await createStepgraph({ ...home, tracing: { exporter: refusing } });
+  const document = chain({ oops: fail("no") }) as unknown as WorkflowDocument;
+  const { id } = await flooded.workflows.save(document, { publish: true });
   await Promise.all(Array.from({ length: 130 }, () => flooded.executions.start(id, { waitMs: Infinity })));
   await flooded.close();
   const infos = lines.filter(({ level }) => level === "info");
   expect([infos.length, infos.at(-1)?.count]).toEqual([101, 30]);
+  expect(lines).toContainEqual(expect.objectContaining({ level: "warn", reason: "No collector" }));
 });

@@ -46,6 +46,7 @@ test("executions, node runs and retries are counted, from before the first scrap
 
 test("each model call is counted once, also across a rest", async () => {
   const api = await world.serve({ defaultProvider: model.defaultProvider });
+  model.reply("One", "Two");
   const llm = node("llm", { model: "small", prompt: "Hi" });
   const id = await api.launch(await api.create(chain({ one: llm, hold: node("wait_event", { key: "on" }), two: llm })));
   const hasStatus = (status: string) =>
