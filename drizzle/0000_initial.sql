@@ -9,6 +9,20 @@ CREATE TABLE "stepgraph"."api_keys" (
 	"hash" text NOT NULL
 );
 --> statement-breakpoint
+CREATE TABLE "stepgraph"."audit_entries" (
+	"id" uuid NOT NULL,
+	"at" timestamp (3) with time zone NOT NULL,
+	"tenant" text NOT NULL,
+	"action" text NOT NULL,
+	"outcome" text NOT NULL,
+	"actor" text NOT NULL,
+	"key_name" text,
+	"target" text,
+	"detail" text,
+	"error_code" text,
+	CONSTRAINT "audit_entries_pkey" PRIMARY KEY("tenant","id")
+);
+--> statement-breakpoint
 CREATE TABLE "stepgraph"."commands" (
 	"id" uuid PRIMARY KEY NOT NULL,
 	"execution_id" uuid NOT NULL,
@@ -354,6 +368,10 @@ ALTER TABLE "stepgraph"."webhook_tests" ADD CONSTRAINT "webhook_tests_workflow" 
 ALTER TABLE "stepgraph"."versions" ADD CONSTRAINT "versions_workflow" FOREIGN KEY ("tenant","workflow_id") REFERENCES "stepgraph"."workflows"("tenant","id") ON DELETE cascade ON UPDATE no action;--> statement-breakpoint
 CREATE UNIQUE INDEX "api_keys_by_hash" ON "stepgraph"."api_keys" USING btree ("hash");--> statement-breakpoint
 CREATE INDEX "api_keys_by_tenant" ON "stepgraph"."api_keys" USING btree ("tenant","id");--> statement-breakpoint
+CREATE INDEX "audit_entries_by_action" ON "stepgraph"."audit_entries" USING btree ("tenant","action","id");--> statement-breakpoint
+CREATE INDEX "audit_entries_by_outcome" ON "stepgraph"."audit_entries" USING btree ("tenant","outcome","id");--> statement-breakpoint
+CREATE INDEX "audit_entries_by_actor" ON "stepgraph"."audit_entries" USING btree ("tenant","actor","id");--> statement-breakpoint
+CREATE INDEX "audit_entries_by_target" ON "stepgraph"."audit_entries" USING btree ("tenant","target","id");--> statement-breakpoint
 CREATE INDEX "commands_by_owner" ON "stepgraph"."commands" USING btree ("owner");--> statement-breakpoint
 CREATE INDEX "executions_by_label" ON "stepgraph"."execution_labels" USING btree ("digest","execution_id");--> statement-breakpoint
 CREATE INDEX "executions_by_workflow" ON "stepgraph"."executions" USING btree ("workflow_id","id");--> statement-breakpoint

@@ -34,6 +34,7 @@ export type {
   Wait,
 } from "./graph/wait.js";
 export type { KeyCalls, KeyOptions } from "./library/api-keys.js";
+export type { AuditCalls, AuditEntry, AuditFilter } from "./library/audit.js";
 export type { ConversationCalls } from "./library/conversations.js";
 export type { Breakpoint, DebugCalls, MoveOptions, SessionOptions, StepOptions } from "./library/debug.js";
 export {

@@ -1,7 +1,7 @@
 import { NodeError } from "../errors/node-error.js";
 import { TIMEOUT_PORT } from "../graph/plan.js";
-import type { Wait } from "../graph/wait.js";
-import type { Json } from "../values/json.js";
+import { ANSWERED_BY, type Wait } from "../graph/wait.js";
+import { isObject, type Json } from "../values/json.js";
 import type { Limits } from "../values/limits.js";
 import { Conclusion } from "./conclusion.js";
 import type { JournalRecord, Result } from "./records.js";
@@ -14,10 +14,11 @@ function resultOf(output: Json, port: string | undefined): Result {
   return { output, ports: port === undefined ? undefined : [port], assigned: undefined, breaks: undefined };
 }
 
-/** What a waiting node makes of what came. Throws the node's `NodeError` if it won't have it. */
-export function interpret({ node, wait }: Task, payload: Json): Result {
+/** What a waiting node makes of what came. Throws the node's `NodeError` if it won't have it. `by` is who answered. */
+export function interpret({ node, wait }: Task, payload: Json, by: string | null = null): Result {
   const { output, port } = node.type.resume?.(wait as Wait, payload) ?? { output: payload };
-  return resultOf(output, port);
+  const showsAnswerer = wait?.kind === "question" && wait.showsAnswerer && isObject(output);
+  return resultOf(showsAnswerer ? { ...output, [ANSWERED_BY]: by } : output, port);
 }
 
 /** The record that ends a wait with what came, be it a result or a failure. */

@@ -103,6 +103,8 @@ export interface NodeContext<Config> {
   readonly models: Models;
   readonly knowledge: Knowledge;
   readonly limits: Limits;
+  /** Whether the node has that config field, written or wired, even if nothing came of it in this run. */
+  isSet(field: string): boolean;
   /** Evaluates a field whose schema has `.meta({ deferred: true })`, such as `["cases", 0, "condition"]`. */
   evaluate(...path: (string | number)[]): Json;
   /** Takes one of a branching node's ports. Several may be taken. */

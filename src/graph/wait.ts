@@ -10,7 +10,13 @@ export type Question = {
   answerSchema: JsonObject;
   /** Whatever the node needs to judge an answer. */
   form: Json;
+  /** Who may answer, by their ids as actors. Without it, anyone who may answer questions at all. */
+  answerers?: string[];
+  /** The node's output gets the key `ANSWERED_BY`. */
+  showsAnswerer?: true;
 };
+
+export const ANSWERED_BY = "$answeredBy";
 
 export type AwaitedEvent = { kind: "event"; key: string };
 

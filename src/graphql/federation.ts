@@ -27,7 +27,7 @@ interface EntityKind {
 }
 
 const KINDS = new Map<string, EntityKind>([
-  [WorkflowType.name, { field: "workflow", find: ({ workflows }, ref) => workflows.find(ref) }],
+  [WorkflowType.name, { field: "workflow", find: ({ workflows }, ref) => workflows.findByIdOrKey(ref.tenant, ref.id) }],
   [ExecutionType.name, { field: "execution", find: ({ executions }, ref) => executions.find(ref) }],
   [SessionType.name, { field: "debugSession", find: ({ debugSessions }, ref) => debugSessions.find(ref) }],
 ]);

@@ -1,3 +1,4 @@
+import { actorOf } from "../runtime/access/actor.js";
 import type { Interaction } from "../store/interaction.js";
 import { builder } from "./builder.js";
 import { connectionOf, pageArgs } from "./connection.js";
@@ -17,6 +18,10 @@ export const InteractionType = builder.objectRef<Interaction>("ExecutionInteract
     iteration: t.exposeIntList("iteration", { description: ITERATION }),
     prompt: t.exposeString("prompt", { description: "The question's text." }),
     answerSchema: t.expose("answerSchema", { description: "JSON Schema of the answer.", type: "JSON" }),
+    answerers: t.exposeStringList("answerers", {
+      description: "Who may answer it. Null for anyone with the scope ANSWER.",
+      nullable: true,
+    }),
     askedAt: t.expose("askedAt", { description: "When it was asked.", type: "DateTime" }),
     expiresAt: t.expose("expiresAt", {
       description: "Null if it stays open for ever.",
@@ -61,13 +66,20 @@ const ResumeInput = builder.inputType("ResumeExecutionInput", {
 
 builder.mutationFields((t) => ({
   resumeExecution: t.field({
-    description: "Answers a node that waits for a person. The first valid answer wins; a later one is a CONFLICT.",
+    description:
+      "Answers a node that waits for a person. The first valid answer wins; a later one is a CONFLICT. " +
+      "One who is not among its `answerers` is FORBIDDEN.",
     type: ExecutionType,
     args: { input: t.arg({ description: "The answer.", type: ResumeInput, required: true }) },
     resolve: (_, { input }, { runtime, caller }) =>
       runtime.questions.answer(
         { tenant: caller.tenant, id: input.executionId },
-        { interactionId: input.interactionId, answer: input.answer ?? null, waitMs: input.waitMs ?? undefined },
+        {
+          interactionId: input.interactionId,
+          answer: input.answer ?? null,
+          waitMs: input.waitMs ?? undefined,
+          by: actorOf(caller.identity),
+        },
       ),
   }),
   sendEvent: t.boolean({

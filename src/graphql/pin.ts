@@ -31,7 +31,7 @@ builder.objectFields(WorkflowType, (t) => ({
 const PinInput = builder.inputType("PinNodeDataInput", {
   description: "A node, and either an output or the execution to take one from.",
   fields: (t) => ({
-    workflowId: t.id({ description: "The workflow's id.", required: true }),
+    workflowId: t.id({ description: "The workflow's id or key.", required: true }),
     nodeId: t.id({ description: "A node of its latest version.", required: true }),
     output: t.field({ description: "What the node is to give.", type: "JSON" }),
     port: t.string({ description: "For a branching node, the port that it takes." }),
@@ -54,7 +54,7 @@ builder.mutationFields((t) => ({
     description: "Removes a node's pin, if it has one.",
     type: WorkflowType,
     args: {
-      workflowId: t.arg.id({ description: "The workflow's id.", required: true }),
+      workflowId: t.arg.id({ description: "The workflow's id or key.", required: true }),
       nodeId: t.arg.id({ description: "The node's id.", required: true }),
     },
     resolve: (_, { workflowId: id, nodeId }, { runtime, caller }) =>

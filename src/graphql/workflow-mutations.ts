@@ -19,6 +19,7 @@ const CreateInput = builder.inputType("CreateWorkflowInput", {
   description: "A new workflow.",
   fields: (t) => ({
     document: t.field({ description: "Its name, nodes and edges.", type: "JSON", required: true }),
+    key: t.string({ description: "A name that can stand for its id. A CONFLICT if another workflow has it." }),
     publish: t.boolean({ description: "Publishes it at once.", defaultValue: false }),
   }),
 });
@@ -26,7 +27,7 @@ const CreateInput = builder.inputType("CreateWorkflowInput", {
 const UpdateInput = builder.inputType("UpdateWorkflowInput", {
   description: "A new version of a workflow.",
   fields: (t) => ({
-    id: t.id({ description: "The workflow's id.", required: true }),
+    id: t.id({ description: "The workflow's id or key.", required: true }),
     document: t.field({ description: "The whole document, not only what changed.", type: "JSON", required: true }),
     publish: t.boolean({ description: "Publishes the new version at once.", defaultValue: false }),
     baseVersion: t.int({ description: "The save is refused with CONFLICT unless this is still the latest version." }),
@@ -36,7 +37,7 @@ const UpdateInput = builder.inputType("UpdateWorkflowInput", {
 const PublishInput = builder.inputType("PublishWorkflowInput", {
   description: "The version to publish.",
   fields: (t) => ({
-    id: t.id({ description: "The workflow's id.", required: true }),
+    id: t.id({ description: "The workflow's id or key.", required: true }),
     version: t.int({ description: "The version's number; the latest by default. An earlier one rolls back." }),
   }),
 });
@@ -47,7 +48,10 @@ builder.mutationFields((t) => ({
     type: PayloadType,
     args: { input: t.arg({ description: "What to store.", type: CreateInput, required: true }) },
     resolve: (_, { input }, { runtime, caller }) =>
-      runtime.workflows.create(caller.tenant, input.document, { publish: input.publish ?? undefined }),
+      runtime.workflows.create(caller.tenant, input.document, {
+        publish: input.publish ?? undefined,
+        key: input.key ?? undefined,
+      }),
   }),
   updateWorkflow: t.field({
     description:
@@ -59,6 +63,16 @@ builder.mutationFields((t) => ({
         publish: input.publish ?? undefined,
         baseVersion: input.baseVersion ?? undefined,
       }),
+  }),
+  setWorkflowKey: t.field({
+    description: "Gives a workflow a key, in place of the one that it had. A CONFLICT if another workflow has it.",
+    type: WorkflowType,
+    args: {
+      id: t.arg.id({ description: "The workflow's id or key.", required: true }),
+      key: t.arg.string({ description: "The new key. Without one, it has none from now on." }),
+    },
+    resolve: (_, { id, key }, { runtime, caller }) =>
+      runtime.workflows.setKey({ tenant: caller.tenant, id }, key ?? null),
   }),
   publishWorkflow: t.field({
     description: "Makes a version the one that PRODUCTION runs use.",

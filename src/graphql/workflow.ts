@@ -7,6 +7,10 @@ export const WorkflowType = builder.objectRef<Workflow>("Workflow").implement({
   description: "A graph of nodes, with every version that was saved of it.",
   fields: (t) => ({
     id: t.exposeID("id", { description: "The same for all its versions." }),
+    key: t.exposeString("key", {
+      description: "A name of your own, which can stand for `id` in any argument.",
+      nullable: true,
+    }),
     name: t.exposeString("name", { description: "The name in its latest version." }),
     createdAt: t.expose("createdAt", { description: "When its first version was saved.", type: "DateTime" }),
     updatedAt: t.expose("updatedAt", { description: "When it was last saved or published.", type: "DateTime" }),
@@ -43,10 +47,10 @@ const WorkflowConnectionType = connectionOf(WorkflowType);
 
 builder.queryFields((t) => ({
   workflow: t.field({
-    description: "One workflow; null if there is none with that id.",
+    description: "One workflow; null if there is none with that id or key.",
     type: WorkflowType,
     nullable: true,
-    args: { id: t.arg.id({ description: "The workflow's id.", required: true }) },
+    args: { id: t.arg.id({ description: "The workflow's id or key.", required: true }) },
     resolve: (_, { id }, { runtime, caller }) => runtime.workflows.find({ tenant: caller.tenant, id }),
   }),
   workflows: t.field({

@@ -4,6 +4,7 @@ import { z } from "zod";
 import { messageOf, StepgraphError } from "../errors/stepgraph-error.js";
 import { describeIssue, pathOf } from "../graph/schema-problems.js";
 import { toJson } from "../nodes/custom.js";
+import type { Workflows } from "../runtime/services/workflows.js";
 import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import type { Ref } from "../store/ids.js";
 import type { Json } from "../values/json.js";
@@ -30,6 +31,22 @@ export function copied(value: unknown, name: string): Json {
   } catch (error) {
     throw new StepgraphError("BAD_USER_INPUT", `The ${name} is not JSON: ${messageOf(error)}`, { cause: error });
   }
+}
+
+export async function workflowRefOf(workflows: Workflows, idOrKey: string): Promise<Ref> {
+  const { tenant, id } = refOf(idOrKey);
+  return { tenant, id: await workflows.idOf(tenant, id) };
+}
+
+/** A filter whose `workflowId` may be a key, with the id in its place. */
+export async function withWorkflowId<Filter extends { workflowId?: string }>(
+  workflows: Workflows,
+  filter: Filter,
+): Promise<Filter> {
+  const { workflowId } = filter;
+  return workflowId === undefined
+    ? filter
+    : { ...filter, workflowId: await workflows.idOf(DEFAULT_TENANT, workflowId) };
 }
 
 export function refOf(id: string): Ref {

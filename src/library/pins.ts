@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { OUTPUT_PORT } from "../graph/plan.js";
 import type { Access } from "./access.js";
-import { checked, copied, refOf } from "./arguments.js";
+import { checked, copied, workflowRefOf } from "./arguments.js";
 import type { Pin } from "./results.js";
 
 export type PinOptions =
@@ -28,20 +28,25 @@ const pinOptions = z.strictObject({
 export function pinCalls(access: Access): PinCalls {
   return {
     set: (workflowId, nodeId, options) =>
-      access.call(async ({ pins }) => {
+      access.call(async ({ pins, workflows }) => {
         const { output, ...rest } = checked(pinOptions, options);
         const given = output === undefined ? undefined : copied(output, "output");
-        await pins.pin(refOf(workflowId), { ...rest, nodeId: checked(z.string(), nodeId, "nodeId"), output: given });
+        await pins.pin(await workflowRefOf(workflows, workflowId), {
+          ...rest,
+          nodeId: checked(z.string(), nodeId, "nodeId"),
+          output: given,
+        });
       }),
 
     delete: (workflowId, nodeId) =>
       access.call(
-        async ({ pins }) => void (await pins.unpin(refOf(workflowId), checked(z.string(), nodeId, "nodeId"))),
+        async ({ pins, workflows }) =>
+          void (await pins.unpin(await workflowRefOf(workflows, workflowId), checked(z.string(), nodeId, "nodeId"))),
       ),
 
     list: (workflowId) =>
       access.call(async ({ pins, workflows }) => {
-        const stored = await pins.of(await workflows.get(refOf(workflowId)));
+        const stored = await pins.of(await workflows.get(await workflowRefOf(workflows, workflowId)));
         return stored.map((pin) => ({ ...pin, ports: pin.ports ?? [OUTPUT_PORT], pinnedAt: new Date(pin.pinnedAt) }));
       }),
   };

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { notFound } from "../errors/stepgraph-error.js";
+import { HOST, personWith } from "../runtime/access/actor.js";
 import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import { parseInteractionId } from "../store/interaction.js";
 import type { Access } from "./access.js";
@@ -8,6 +9,8 @@ import type { Execution, Question } from "./results.js";
 import { toExecution, toQuestion } from "./to-results.js";
 
 export interface AnswerOptions {
+  /** Who answers, as a token's subject would name them. A question with `answerers` is FORBIDDEN to anyone else. */
+  by?: string;
   /** The execution to wait for and answer with: by default the one that asks, or else one above it. */
   executionId?: string;
   /** How long to wait for that execution's end or its next question. */
@@ -24,7 +27,11 @@ export interface QuestionCalls {
 }
 
 const listOptions = z.strictObject({ labels: z.unknown().optional(), workflowId: z.string().optional() });
-const answerOptions = z.strictObject({ executionId: z.string().optional(), waitMs: waitMsOption });
+const answerOptions = z.strictObject({
+  by: z.string().min(1).optional(),
+  executionId: z.string().optional(),
+  waitMs: waitMsOption,
+});
 
 export function questionCalls(access: Access): QuestionCalls {
   return {
@@ -47,8 +54,13 @@ export function questionCalls(access: Access): QuestionCalls {
       access.call(async ({ questions, history }) => {
         const asking = parseInteractionId(refOf(id).id)?.executionId;
         if (asking === undefined) throw notFound("question", id);
-        const { executionId = asking, waitMs } = checked(answerOptions, options);
-        const given = { interactionId: id, answer: copied(answer, "answer"), waitMs };
+        const { executionId = asking, waitMs, by } = checked(answerOptions, options);
+        const given = {
+          interactionId: id,
+          answer: copied(answer, "answer"),
+          waitMs,
+          by: by === undefined ? HOST : personWith(by),
+        };
         return toExecution(await questions.answer(refOf(executionId), given), history);
       }),
   };

@@ -140,6 +140,8 @@ export interface Question {
   prompt: string;
   /** JSON Schema of the answer. */
   answerSchema: Json;
+  /** Who may answer it; null for anyone. */
+  answerers: string[] | null;
   askedAt: Date;
   expiresAt: Date | null;
 }

@@ -41,6 +41,7 @@ export function toQuestion(interaction: Interaction): Question {
     iteration: [...iteration],
     prompt,
     answerSchema: toJson(answerSchema),
+    answerers: interaction.answerers?.slice() ?? null,
     askedAt: new Date(askedAt),
     expiresAt: toDate(expiresAt),
   };

@@ -110,6 +110,7 @@ function withCopies(context: Context): Context {
     get knowledge(): Context["knowledge"] {
       return context.knowledge;
     },
+    isSet: (field) => context.isSet(field),
     evaluate: (...path) => structuredClone(context.evaluate(...path)),
     take: (port) => context.take(port),
     assign: (name, value) => context.assign(name, toOutput(value)),

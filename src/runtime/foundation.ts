@@ -4,6 +4,7 @@ import type { NodeRegistry } from "../graph/node-registry.js";
 import type { Database } from "../store/database.js";
 import { createStore, type Store } from "../store/store.js";
 import type { Limits } from "../values/limits.js";
+import { AuditTrail } from "./audit/audit-trail.js";
 import { Pasts } from "./debug/pasts.js";
 import { History } from "./history/history.js";
 import { Hub } from "./hub.js";
@@ -33,6 +34,7 @@ export interface FoundationOptions extends SecretKeys, Grants {
 /** The services that need no running execution. All others are built on them. */
 export interface Foundation {
   store: Store;
+  audit: AuditTrail;
   hub: Hub;
   versions: Versions;
   workflows: Workflows;
@@ -62,6 +64,7 @@ export async function createFoundation(options: FoundationOptions, isShared: boo
   const models = createModelService({ database, secrets, httpOf, filesOf: files, limits, defaultProvider, grantModel });
   return {
     store,
+    audit: new AuditTrail(store.audit, log),
     hub: new Hub(),
     versions,
     workflows: new Workflows(store.workflows, versions, registry, limits),

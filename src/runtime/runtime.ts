@@ -3,7 +3,7 @@ import type { NodeRegistry } from "../graph/node-registry.js";
 import { sql } from "../store/drizzle.js";
 import type { Limits } from "../values/limits.js";
 import { ApiKeys } from "./access/api-keys.js";
-import { AuditTrail } from "./audit/audit-trail.js";
+import type { AuditTrail } from "./audit/audit-trail.js";
 import { succeedsWithin, within } from "./clock.js";
 import { type ClusterSettings, connect } from "./cluster/cluster.js";
 import { Briefings } from "./debug/briefings.js";
@@ -111,8 +111,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
   const events: Events = new Events(store, commander, limits, log);
   const admissions = new Admissions(store, versions, work.dispatcher);
   const conversations: Conversations = new Conversations(store, admissions, history, versions);
-  const audit = new AuditTrail(store.audit, log);
-  const questions = new Questions(store.waits, executions, commander, limits, audit);
+  const questions = new Questions(store.waits, executions, commander, limits, base.audit);
   const inner = { ...base, starter, executions, events, questions, conversations };
   const debugging = createDebugging({ ...inner, residents, commander, pins, briefings });
   const triggers: Triggers = createTriggers({ ...inner, ...debugging, leads: () => work.leads }, options);
@@ -140,7 +139,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
     ...debugging,
     subscriptions: new Subscriptions(store.executions, hub, history, executions, workflows, versions),
     keys: new ApiKeys(store.apiKeys, hub, log),
-    audit,
+    audit: base.audit,
     filesOf: base.filesOf,
     async recover(): Promise<void> {
       await work.recover();

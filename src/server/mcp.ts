@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import type { Plugin } from "graphql-yoga";
 import { ROUTE_SCOPES } from "../graphql/access.js";
+import { actorOf } from "../runtime/access/actor.js";
 import { requireScope } from "../runtime/access/caller.js";
 import { bytesOf, decodeBody } from "./body.js";
 import type { McpEndpoint } from "./mcp-endpoint.js";
@@ -72,7 +73,7 @@ export function useMcp(service: Service, corsOrigins: string[]): Plugin<object, 
     endpoint ??= import("./mcp-endpoint.js").then(({ McpEndpoint }) => new McpEndpoint(service));
     // Yoga's request only looks like the platform's.
     const request = new Request(url, { method, headers: [...given.headers], signal });
-    return (await endpoint).answer({ tenant: caller.tenant, waitMs, request, body });
+    return (await endpoint).answer({ tenant: caller.tenant, actor: actorOf(caller.identity), waitMs, request, body });
   }
 
   return {

@@ -12,6 +12,8 @@ export interface Interaction {
   iteration: Iteration;
   prompt: string;
   answerSchema: Json;
+  /** Undefined if it names nobody, so that anyone may answer. */
+  answerers?: string[];
   /** In milliseconds since 1970. */
   askedAt: number;
   expiresAt: number | null;

@@ -1,4 +1,5 @@
 import { ApiKeyStore } from "./api-keys.js";
+import { AuditStore } from "./audit.js";
 import { BasisStore } from "./bases.js";
 import { ClaimStore } from "./claims.js";
 import { CommandStore } from "./commands.js";
@@ -29,6 +30,7 @@ export interface Store {
   /** Names this process as the owner of executions. */
   instance: string;
   apiKeys: ApiKeyStore;
+  audit: AuditStore;
   claims: ClaimStore;
   due: DueStore;
   gates: GateStore;
@@ -59,6 +61,7 @@ export function createStore(database: Database, isShared = false): Store {
   return {
     instance,
     apiKeys: new ApiKeyStore(database),
+    audit: new AuditStore(database),
     claims: new ClaimStore(database, instance, isShared),
     due: new DueStore(database),
     gates: new GateStore(database),

@@ -37,7 +37,7 @@ function toInteraction(row: typeof waits.$inferSelect): Interaction {
   const { tenant, executionId, workflowId, run, since, expiresAt } = row;
   const shown = JSON.parse(row.question as string) as Pick<
     Interaction,
-    "nodeId" | "iteration" | "prompt" | "answerSchema"
+    "nodeId" | "iteration" | "prompt" | "answerSchema" | "answerers"
   >;
   const times = { askedAt: since.getTime(), expiresAt: expiresAt?.getTime() ?? null };
   return { id: interactionIdOf(executionId, run), tenant, executionId, workflowId, ...shown, ...times };

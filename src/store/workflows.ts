@@ -42,18 +42,25 @@ export interface WorkflowQuery {
   isArchived?: boolean;
 }
 
+interface KeyRef {
+  tenant: string;
+  key: string;
+}
+
 const EXISTS = not(workflows.isDeleted);
 const IS_IN_USE = isNull(workflows.archivedAt);
 
 export class WorkflowStore {
   readonly find: (ref: Ref) => Promise<WorkflowRow | undefined>;
   readonly findVersion: (ref: VersionRef) => Promise<VersionRow | undefined>;
+  private readonly selectByKey: (name: KeyRef) => Promise<WorkflowRow | undefined>;
   /** Of all tenants. */
   readonly findByWebhookToken: (token: string) => Promise<WorkflowRow | undefined>;
 
   constructor(private readonly database: Database) {
     this.find = batchedByRef(workflows, (where) => database.orm.select().from(workflows).where(and(where, EXISTS)));
     this.findVersion = batched((refs) => this.selectVersions(refs));
+    this.selectByKey = batched((names) => this.selectByKeys(names));
     const byToken = batched(async (tokens: readonly string[]) => {
       const rows = await database.orm.select().from(workflows).where(inArray(workflows.webhookToken, tokens));
       const found = new Map(rows.map((row) => [row.webhookToken, row]));
@@ -62,10 +69,8 @@ export class WorkflowStore {
     this.findByWebhookToken = async (token) => (isToken(token) ? byToken(token) : undefined);
   }
 
-  async findByKey(tenant: string, key: string): Promise<WorkflowRow | undefined> {
-    const where = and(eq(workflows.tenant, tenant), eq(workflows.key, key));
-    const [row] = await this.database.orm.select().from(workflows).where(where);
-    return row;
+  findByKey(tenant: string, key: string): Promise<WorkflowRow | undefined> {
+    return this.selectByKey({ tenant, key });
   }
 
   /** Of all tenants. */
@@ -172,6 +177,16 @@ export class WorkflowStore {
       .where(and(named(ref), isNotNull(workflows.closedTo)));
   }
 
+  /** The new revision refuses the starts that still know it by its old key. Throws a duplicate key if that is taken. */
+  async setKey(ref: Ref, key: string | null): Promise<WorkflowRow | undefined> {
+    const [row] = await this.database.orm
+      .update(workflows)
+      .set({ revision: changed().revision, key })
+      .where(named(ref))
+      .returning();
+    return row;
+  }
+
   async replaceWebhookToken(ref: Ref): Promise<WorkflowRow | undefined> {
     const [row] = await this.database.orm
       .update(workflows)
@@ -209,6 +224,18 @@ export class WorkflowStore {
       if (publish && (number > 1 || schedules.length > 0)) await replaceSchedules(transaction, row, schedules);
       return row;
     });
+  }
+
+  private async selectByKeys(names: readonly KeyRef[]): Promise<(WorkflowRow | undefined)[]> {
+    const wanted = JSON.stringify(names.map(({ tenant, key }, i) => ({ i, t: tenant, k: key })));
+    const rows = await this.database.orm
+      .select({ index: sql<number>`wanted.i`, workflow: getTableColumns(workflows) })
+      .from(workflows)
+      .innerJoin(
+        sql`json_to_recordset(${wanted}::text::json) as wanted(i int, t text, k text)`,
+        sql`(${workflows.tenant}, ${workflows.key}) = (wanted.t, wanted.k)`,
+      );
+    return groupRows(names, rows, (row) => row.index).map(([row]) => row?.workflow);
   }
 
   private async selectVersions(refs: readonly VersionRef[]): Promise<(VersionRow | undefined)[]> {

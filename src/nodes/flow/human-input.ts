@@ -3,8 +3,9 @@ import { NodeError } from "../../errors/node-error.js";
 import { listNames } from "../../graph/diagnostic.js";
 import { checkFields, type Field, fieldsSchema, findMisspeltFields, jsonSchemaOf } from "../../graph/fields.js";
 import { defineNode } from "../../graph/node-type.js";
-import type { Question, Resumption } from "../../graph/wait.js";
+import { ANSWERED_BY, type Question, type Resumption } from "../../graph/wait.js";
 import { type Json, preview } from "../../values/json.js";
+import { addressed, answererFields } from "./answerers.js";
 import { expiresMs } from "./expiry.js";
 
 type Form = { choices: string[] } | { fields: Field[] };
@@ -46,6 +47,7 @@ export const humanInputNode = defineNode({
     fields: fieldsSchema
       .optional()
       .meta({ template: "literal", description: "A form, declared as `start`'s inputs are." }),
+    ...answererFields,
     expiresMs,
   }),
   sideEffects: true,
@@ -56,11 +58,16 @@ export const humanInputNode = defineNode({
     branches: choicesSchema.safeParse(choices).data,
     fields: fieldsSchema.safeParse(fields).data,
   }),
-  check: (_, isSet) =>
-    isSet("choices") === isSet("fields") ? ["give it either config.choices or config.fields."] : [],
+  check: ({ fields }, isSet) => [
+    ...(isSet("choices") === isSet("fields") ? ["give it either config.choices or config.fields."] : []),
+    ...(fieldsSchema.safeParse(fields).data?.some(({ name }) => name === ANSWERED_BY)
+      ? [`no field may be named ${ANSWERED_BY}, which tells who answered.`]
+      : []),
+  ],
   run(context) {
     const { prompt, choices, fields = [], expiresMs } = context.config;
-    context.waitFor(choices ? askToChoose(prompt, choices) : askToFillIn(prompt, fields), expiresMs);
+    const question = choices ? askToChoose(prompt, choices) : askToFillIn(prompt, fields);
+    context.waitFor(addressed(question, context), expiresMs);
     return null;
   },
   resume(wait, answer) {

@@ -85,7 +85,7 @@ export function toEvents(entries: Entry[], execution: Execution, plan: Plan, unp
       events.push({ type: "NodeExecuteAfter", executionId, seq, at, nodeId, iteration, status, itemCount, nodeRun });
     } else if (record.kind === "asked") {
       const interaction = async (): Promise<Interaction> => {
-        const { prompt, answerSchema } = (await unpack(record.wait)) as Question;
+        const { prompt, answerSchema, answerers } = (await unpack(record.wait)) as Question;
         const { tenant, workflowId } = execution;
         const place = {
           tenant,
@@ -99,6 +99,7 @@ export function toEvents(entries: Entry[], execution: Execution, plan: Plan, unp
           ...place,
           prompt,
           answerSchema,
+          answerers,
           askedAt: at,
           expiresAt: record.until ?? null,
         };

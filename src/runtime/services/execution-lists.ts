@@ -1,4 +1,3 @@
-import { z } from "zod";
 import type { ExecutionMode, ExecutionStatus } from "../../engine/records.js";
 import { StepgraphError } from "../../errors/stepgraph-error.js";
 import type { Execution, ExecutionStore } from "../../store/executions.js";
@@ -6,6 +5,7 @@ import { isId } from "../../store/ids.js";
 import { toLabels } from "./labels.js";
 import { type Page, type PageRequest, readPage } from "./page.js";
 import { isConversationId } from "./starter.js";
+import { timeOf } from "./time-filter.js";
 
 export interface ExecutionFilter extends PageRequest {
   workflowId?: string | null;
@@ -28,21 +28,8 @@ export interface ExecutionFilter extends PageRequest {
   retryOf?: string;
 }
 
-const instant = z.union([
-  z.iso.datetime({ offset: true }),
-  z.iso.datetime({ offset: true, precision: -1 }),
-  z.iso.date(),
-]);
-
 function refuse(message: string): never {
   throw new StepgraphError("BAD_USER_INPUT", message);
-}
-
-function timeOf(filter: ExecutionFilter, name: "startedAfter" | "startedBefore"): number | undefined {
-  const text = filter[name] ?? undefined;
-  if (text === undefined) return undefined;
-  if (instant.safeParse(text).success) return Date.parse(text);
-  return refuse(`\`${name}\` must be a date, or a time with its zone, such as 2030-01-31 or 2030-01-31T09:30:00Z.`);
 }
 
 /** Newest first. */

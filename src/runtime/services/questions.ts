@@ -7,6 +7,8 @@ import type { WaitStore } from "../../store/waits.js";
 import { exceededLimit } from "../../values/extent.js";
 import type { Json } from "../../values/json.js";
 import type { Limits } from "../../values/limits.js";
+import { type Actor, HOST } from "../access/actor.js";
+import type { AuditTrail } from "../audit/audit-trail.js";
 import type { Commander } from "../commander.js";
 import { notOpen } from "../commands.js";
 import { checkWaitMs, type Executions } from "./executions.js";
@@ -16,6 +18,8 @@ import { type Page, type PageRequest, readPage } from "./page.js";
 export interface Answer {
   interactionId: string;
   answer: Json;
+  /** By default the host, which is nobody whom a person's name could match. */
+  by?: Actor;
   waitMs?: number;
 }
 
@@ -32,6 +36,7 @@ export class Questions {
     private readonly executions: Executions,
     private readonly commander: Commander,
     private readonly limits: Limits,
+    private readonly audit: AuditTrail,
   ) {}
 
   /** Its open questions and those of its children, oldest first. */
@@ -64,20 +69,20 @@ export class Questions {
   }
 
   /** The first valid answer wins. `ref` is the execution that asks, or one above it; that one is answered with. */
-  async answer(ref: Ref, { interactionId, answer, waitMs = 0 }: Answer): Promise<Execution> {
+  async answer(ref: Ref, { interactionId, answer, by = HOST, waitMs = 0 }: Answer): Promise<Execution> {
     checkWaitMs(waitMs);
     const excess = exceededLimit(answer, this.limits);
     if (excess !== undefined) throw new StepgraphError("LIMIT_EXCEEDED", `The answer ${excess}.`);
     const { executionId, run } = await this.locate(ref, interactionId);
 
-    const answered = await this.commander.send(
-      { tenant: ref.tenant, id: executionId },
-      { kind: "answer", run, answer },
-    );
-    if (answered === undefined) {
+    const { tenant } = ref;
+    const deed = { tenant, action: "ANSWER_QUESTION", target: executionId, detail: interactionId } as const;
+    const answered = await this.audit.record(by, deed, async () => {
+      const taken = await this.commander.send({ tenant, id: executionId }, { kind: "answer", run, answer, by: by.id });
+      if (taken) return taken;
       await this.executions.get(ref);
       throw notOpen();
-    }
+    });
     const seen = executionId === ref.id ? answered : { execution: await this.executions.get(ref), isNew: false };
     return this.executions.settle(seen, waitMs);
   }

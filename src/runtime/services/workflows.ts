@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { notFound, StepgraphError } from "../../errors/stepgraph-error.js";
 import { type Compiled, checkDocumentLimits, compile } from "../../graph/compile.js";
 import type { Diagnostic } from "../../graph/diagnostic.js";
@@ -6,6 +5,7 @@ import type { NodeRegistry } from "../../graph/node-registry.js";
 import type { Plan } from "../../graph/plan.js";
 import { nextTick } from "../../nodes/triggers/next-tick.js";
 import { triggersOf } from "../../nodes/triggers/triggers.js";
+import { isDuplicateKey } from "../../store/drivers/errors.js";
 import { isId, type Ref } from "../../store/ids.js";
 import {
   type LiveTriggers,
@@ -19,6 +19,7 @@ import type { Limits } from "../../values/limits.js";
 import { checkNamedWorkflows } from "./named-workflows.js";
 import { type Page, type PageRequest, readPage } from "./page.js";
 import type { Version, Versions } from "./versions.js";
+import { checkWorkflowKey, fileDigestOf, isLoaded, isWorkflowKey, keyIsTaken } from "./workflow-key.js";
 
 export type Workflow = WorkflowRow;
 
@@ -30,6 +31,8 @@ export interface Saved {
 
 export interface SaveOptions {
   publish?: boolean;
+  /** For a new workflow. */
+  key?: string;
   /** The save is refused with CONFLICT unless this is still the latest version. */
   baseVersion?: number;
 }
@@ -90,8 +93,29 @@ export class Workflows {
   }
 
   async getByIdOrKey(tenant: string, name: string): Promise<Workflow> {
-    const byKey = isId(name) || name.includes("\0") ? undefined : await this.store.findByKey(tenant, name);
-    return byKey ?? this.get({ tenant, id: name });
+    const workflow = await this.findByIdOrKey(tenant, name);
+    if (workflow === undefined) throw notFound("workflow", name);
+    return workflow;
+  }
+
+  findByIdOrKey(tenant: string, name: string): Promise<Workflow | undefined> {
+    return isWorkflowKey(name) ? this.store.findByKey(tenant, name) : this.store.find({ tenant, id: name });
+  }
+
+  /** The id that a key stands for. Any other text comes back as it is, and is then found or not as an id. */
+  async idOf(tenant: string, name: string): Promise<string> {
+    return isWorkflowKey(name) ? ((await this.store.findByKey(tenant, name))?.id ?? name) : name;
+  }
+
+  /** Null takes its key away. */
+  async setKey(ref: Ref, key: string | null): Promise<Workflow> {
+    if (key !== null) checkWorkflowKey(key);
+    await this.get(ref);
+    try {
+      return (await this.store.setKey(ref, key)) ?? (await this.get(ref));
+    } catch (error) {
+      throw key !== null && isDuplicateKey(error) ? keyIsTaken(key) : error;
+    }
   }
 
   /** Calls back after this instance has changed which version of a workflow is published. */
@@ -132,8 +156,14 @@ export class Workflows {
     return this.compile(document).diagnostics;
   }
 
-  create(tenant: string, document: Json, { publish = false }: SaveOptions = {}): Promise<Saved> {
-    return this.save(document, publish, (version) => this.store.create(tenant, version), tenant);
+  async create(tenant: string, document: Json, { publish = false, key }: SaveOptions = {}): Promise<Saved> {
+    if (key !== undefined) checkWorkflowKey(key);
+    const write = async (version: NewVersion): Promise<Workflow | undefined> => {
+      const workflow = await this.store.create(tenant, version, key);
+      if (workflow === undefined && key !== undefined) throw keyIsTaken(key);
+      return workflow;
+    };
+    return this.save(document, publish, write, tenant);
   }
 
   async update(ref: Ref, document: Json, { publish = false, baseVersion }: SaveOptions = {}): Promise<Saved> {
@@ -202,9 +232,10 @@ export class Workflows {
    * archived workflow is left as it is.
    */
   async load(tenant: string, key: string, document: Json): Promise<Saved> {
-    const loadedDigest = createHash("sha256").update(JSON.stringify(document)).digest("base64url");
+    checkWorkflowKey(key);
+    const loadedDigest = fileDigestOf(document);
     const existing = await this.store.findByKey(tenant, key);
-    if (existing?.loadedDigest === loadedDigest || existing?.archivedAt) return { workflow: existing, diagnostics: [] };
+    if (existing && isLoaded(existing, loadedDigest)) return { workflow: existing, diagnostics: [] };
     const saved = await this.save(document, true, (version) =>
       existing
         ? this.store.addVersion(existing, { ...version, loadedDigest }, existing.latestVersion)
@@ -212,6 +243,12 @@ export class Workflows {
     );
     const lostRace = saved.workflow === undefined && saved.diagnostics.every(({ severity }) => severity !== "ERROR");
     return lostRace ? this.load(tenant, key, document) : saved;
+  }
+
+  /** The workflow with that key, if loading this document would leave it as it is. */
+  async findLoaded(tenant: string, key: string, document: Json): Promise<Workflow | undefined> {
+    const existing = isWorkflowKey(key) ? await this.store.findByKey(tenant, key) : undefined;
+    return existing && isLoaded(existing, fileDigestOf(document)) ? existing : undefined;
   }
 
   private compile(document: Json): Compiled {

@@ -49,6 +49,7 @@ function waitRow(execution: Execution, run: number, open: OpenWait | undefined):
     iteration,
     prompt: wait.prompt,
     answerSchema: wait.answerSchema,
+    answerers: wait.answerers,
   };
   return {
     id,

@@ -24,7 +24,7 @@ export const workflows = schema.table(
     name: text("name").notNull(),
     /** The starts that must reopen it first: those that build on an earlier execution, or all. */
     closedTo: text("closed_to", { enum: ["REUSE", "ALL"] }),
-    /** Names a workflow that was loaded from a file. */
+    /** A name that can stand for its id. One that was loaded from a file has that file's name. */
     key: text("key"),
     /** Of that file as it was last loaded. */
     loadedDigest: text("loaded_digest"),

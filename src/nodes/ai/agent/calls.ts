@@ -3,7 +3,9 @@ import { NodeError } from "../../../errors/node-error.js";
 import { listNames } from "../../../graph/diagnostic.js";
 import type { ToolMessage } from "../../../graph/models.js";
 import { deferredCondition, defineNode, jsonField, listField } from "../../../graph/node-type.js";
+import { ANSWERED_BY } from "../../../graph/wait.js";
 import { isObject, type Json, toText } from "../../../values/json.js";
+import { addressed, answererFields } from "../../flow/answerers.js";
 import { askToChoose, humanInputNode } from "../../flow/human-input.js";
 import { resultText } from "./kinds.js";
 import type { Call } from "./toolbox.js";
@@ -52,8 +54,13 @@ function answerTo(call: Call, outputs: ReadonlyMap<string, Json>): ToolMessage {
 
 type Item = Call & { maxResultCharacters: number };
 
-function resultOf(item: Item, outputs: ReadonlyMap<string, Json>): ToolMessage {
-  const message = answerTo(item, outputs);
+/** `answeredBy` is for the agent's output. The model is not told of it. */
+export type CallResult = ToolMessage & { answeredBy?: string };
+
+function resultOf(item: Item, outputs: ReadonlyMap<string, Json>): CallResult {
+  const approval = outputs.get(approvalPart(item.entry ?? ""));
+  const answeredBy = isObject(approval) ? approval[ANSWERED_BY] : undefined;
+  const message = { ...answerTo(item, outputs), ...(typeof answeredBy === "string" && { answeredBy }) };
   const { content } = message;
   if (content.length <= item.maxResultCharacters) return message;
   const note = `[Cut off here: the whole result has ${content.length} characters.]`;
@@ -110,6 +117,7 @@ export const approvalType = defineNode({
     prompt: z.string().optional(),
     when: deferredCondition("Whether this call needs approval.").optional(),
     tools: z.array(z.string().meta({ template: "literal" })).optional(),
+    ...answererFields,
     expiresMs: z.number().optional(),
   }),
   sideEffects: true,
@@ -118,10 +126,8 @@ export const approvalType = defineNode({
     const { tool, arguments: values, prompt, when, tools, expiresMs } = context.config;
     const isNeeded = (tools?.includes(tool) ?? true) && (when === undefined || context.evaluate("when"));
     if (!isNeeded) return { choice: APPROVE, wasAsked: false };
-    context.waitFor(
-      askToChoose(prompt ?? `Allow ${tool} with ${JSON.stringify(values)}?`, [APPROVE, REJECT]),
-      expiresMs,
-    );
+    const question = askToChoose(prompt ?? `Allow ${tool} with ${JSON.stringify(values)}?`, [APPROVE, REJECT]);
+    context.waitFor(addressed(question, context), expiresMs);
     return null;
   },
   resume: (wait, answer) => ({ output: humanInputNode.resume?.(wait, answer).output ?? null }),

@@ -3,6 +3,7 @@ import { nodeSchema } from "../../../graph/document.js";
 import { fieldsSchema } from "../../../graph/fields.js";
 import { jsonField } from "../../../graph/node-type.js";
 import { isObject, type JsonObject } from "../../../values/json.js";
+import { answererFields, answerersSchema } from "../../flow/answerers.js";
 import { chatConfig } from "../chat-config.js";
 
 /** The most that OpenAI takes in one request. */
@@ -24,6 +25,11 @@ const approvalSchema = z.strictObject({
   prompt: z.string().optional().describe("The question; by default it shows the tool and its arguments."),
   when: z.string().optional().describe("An expression. Calls for which it is false need no approval."),
   tools: names.optional().describe("Of an MCP server, only these need approval."),
+  answerers: z
+    .union([answerersSchema, z.string()])
+    .optional()
+    .describe("Who may answer: a list, or a template for one."),
+  showAnswerer: answererFields.showAnswerer,
   expiresMs: z.number().positive().optional().describe("After so long without an answer, the call is refused."),
 });
 
@@ -41,7 +47,10 @@ export const toolSchema = z.strictObject({
   only: names.optional().describe("Of an MCP server, offers only these tools."),
   except: names.optional().describe("Of an MCP server, leaves these out."),
   approval: z
-    .union([z.boolean(), approvalSchema], "it must be true, or { prompt, when, tools, expiresMs }")
+    .union(
+      [z.boolean(), approvalSchema],
+      "it must be true, or { prompt, when, tools, answerers, showAnswerer, expiresMs }",
+    )
     .optional()
     .describe("Asks a person before each call."),
   onError: z

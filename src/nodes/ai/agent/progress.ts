@@ -4,6 +4,7 @@ import { NodeError } from "../../../errors/node-error.js";
 import type { AssistantMessage, ToolMessage, Usage } from "../../../graph/models.js";
 import { jsonField } from "../../../graph/node-type.js";
 import { isObject, type Json } from "../../../values/json.js";
+import type { CallResult } from "./calls.js";
 import { parseArguments } from "./toolbox.js";
 
 /** The state that an agent carries from round to round. */
@@ -61,8 +62,14 @@ export function conclude({ answer, usage, steps }: Progress, rounds: number): Js
     if (step.role !== "tool") asked = step.toolCalls;
     else {
       const text = asked?.find(({ id }) => id === step.toolCallId)?.arguments ?? "";
-      const { name, content: result, isError = false } = step;
-      toolCalls.push({ name, arguments: parseArguments(text) ?? text, result, isError });
+      const { name, content: result, isError = false, answeredBy } = step as CallResult;
+      toolCalls.push({
+        name,
+        arguments: parseArguments(text) ?? text,
+        result,
+        isError,
+        ...(answeredBy && { answeredBy }),
+      });
     }
   }
   return { ...answer, usage, rounds, toolCalls };

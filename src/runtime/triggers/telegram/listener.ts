@@ -5,6 +5,8 @@ import { isRefusal } from "../../../errors/stepgraph-error.js";
 import type { Execution } from "../../../store/executions.js";
 import type { Interaction } from "../../../store/interaction.js";
 import type { JsonObject } from "../../../values/json.js";
+import { isObject } from "../../../values/json.js";
+import { telegramUser } from "../../access/actor.js";
 import { describeFault, type Log } from "../../log.js";
 import type { Workflow } from "../../services/workflows.js";
 import type { TriggerServices } from "../triggers.js";
@@ -141,8 +143,9 @@ export class Listener {
         choices: choicesOf(question),
       });
     if (text === undefined) return correct("Please answer in text.");
+    const by = telegramUser(isObject(message.from) ? message.from.id : undefined);
     try {
-      await this.services.questions.answer(turn, { interactionId: question.id, answer: answerOf(question, text) });
+      await this.services.questions.answer(turn, { interactionId: question.id, answer: answerOf(question, text), by });
     } catch (error) {
       if (!isRefusal(error)) throw error;
       await correct(error.message);

@@ -1,0 +1,23 @@
+export const AUDIT_ACTIONS = [
+  "PUBLISH_WORKFLOW",
+  "UNPUBLISH_WORKFLOW",
+  "ARCHIVE_WORKFLOW",
+  "UNARCHIVE_WORKFLOW",
+  "DELETE_WORKFLOW",
+  "SET_WORKFLOW_KEY",
+  "PIN_NODE",
+  "UNPIN_NODE",
+  "ANSWER_QUESTION",
+  "STOP_EXECUTION",
+  "STOP_DEBUG_SESSION",
+  "DELETE_EXECUTION",
+  "CREATE_API_KEY",
+  "REVOKE_API_KEY",
+  "SET_SECRET",
+  "DELETE_SECRET",
+] as const;
+
+export const AUDIT_OUTCOMES = ["DONE", "UNCHANGED", "REFUSED", "UNKNOWN"] as const;
+
+export type AuditAction = (typeof AUDIT_ACTIONS)[number];
+export type AuditOutcome = (typeof AUDIT_OUTCOMES)[number];
