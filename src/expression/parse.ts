@@ -1,9 +1,10 @@
-import { type AnyNode, type Options, parseExpressionAt } from "acorn";
+import type { AnyNode, Options } from "acorn";
 import { SECRET_RULE } from "./compile/chain.js";
 import { compileExpression } from "./compile/compile.js";
 import { type Evaluator, staticKey } from "./compile/context.js";
 import { explain, Refusal, shorten, syntaxError } from "./refusal.js";
 import type { Reference } from "./scope.js";
+import { ShallowParser } from "./shallow-parser.js";
 
 /** One `{{ … }}`, with the text that follows it up to the next. */
 export interface Insertion {
@@ -119,7 +120,7 @@ function readExpression(text: string): { node: AnyNode; end: number } {
     },
   };
   try {
-    const node = parseExpressionAt(text.slice(0, MAX_LENGTH), 0, options);
+    const node = ShallowParser.parseExpressionAt(text.slice(0, MAX_LENGTH), 0, options);
     if (end >= MAX_LENGTH) throw syntaxError(TOO_LONG);
     return { node, end: text.length - text.slice(end).trimStart().length };
   } catch (error) {
@@ -132,10 +133,7 @@ function isAcornError(error: unknown): error is SyntaxError & { pos: number; rai
 }
 
 function describeFailure(error: unknown, text: string): Refusal {
-  // Anything but acorn's own error is the stack running out, which acorn itself catches only in part.
-  if (!isAcornError(error) || error.message.startsWith("Not enough stack")) {
-    return syntaxError("it nests too deeply. Split it over several nodes.");
-  }
+  if (!isAcornError(error)) throw error;
   if (error.raisedAt >= MAX_LENGTH) return syntaxError(TOO_LONG);
   const problem = error.message.replace(/ \(\d+:\d+\)$/, "");
   if (problem === "Unexpected token") return unexpected(text, error.pos, "a value, an operator or a closing bracket");

@@ -95,3 +95,15 @@ test.each(["(", "[", "!", "a => ", "{ a: ", "new ", "`$\u007b", "a + ", "a ? b :
     }
   },
 );
+
+// Running out of stack inside the parser can end the process, so the refusal must come long before.
+test.each([
+  ["(", ")"],
+  ["[", "]"],
+  ["Math.abs(", ")"],
+  ["`$\u007b", "}`"],
+])("%s is parsed 190 deep, and refused by the parser itself 300 deep", (opening, closing) => {
+  const nested = (depth: number) => `{{ ${opening.repeat(depth)}1${closing.repeat(depth)} }}`;
+  expect(parseTemplate(nested(190)).references).toEqual([]);
+  expect(refusalOf(() => parseTemplate(nested(300))).message).toContain("nests too deeply");
+});
