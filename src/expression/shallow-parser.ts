@@ -1,7 +1,7 @@
 import { Parser } from "acorn";
 import { syntaxError } from "./refusal.js";
 
-/** A bracket counts four times, so this allows 200 of them, and takes less than half of the stack. */
+/** A bracket counts four times, so this allows 200 of them, and takes about half of the stack. */
 const MAX_RECURSION = 800;
 
 /** Each of acorn's recursions goes through one of these. */
