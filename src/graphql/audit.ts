@@ -2,7 +2,7 @@ import { defaultFieldResolver, type GraphQLSchema } from "graphql";
 import { actorOf } from "../runtime/access/actor.js";
 import { actingAs } from "../runtime/audit/acting.js";
 import type { AuditEntry } from "../store/audit.js";
-import { AUDIT_ACTIONS, AUDIT_OUTCOMES } from "../store/audit-terms.js";
+import type { AuditAction, AuditOutcome } from "../store/audit-terms.js";
 import { builder } from "./builder.js";
 import { connectionOf, pageArgs } from "./connection.js";
 import type { Context } from "./context.js";
@@ -10,12 +10,34 @@ import { withoutNulls } from "./without-nulls.js";
 
 const ActionType = builder.enumType("WorkflowAuditAction", {
   description: "What someone set out to do.",
-  values: AUDIT_ACTIONS,
+  values: {
+    PUBLISH_WORKFLOW: { description: "Publishing a version, also by a save or a load." },
+    UNPUBLISH_WORKFLOW: { description: "Unpublishing a workflow." },
+    ARCHIVE_WORKFLOW: { description: "Archiving a workflow." },
+    UNARCHIVE_WORKFLOW: { description: "Taking a workflow out of the archive." },
+    DELETE_WORKFLOW: { description: "Deleting a workflow." },
+    SET_WORKFLOW_KEY: { description: "Changing or removing a workflow's key." },
+    PIN_NODE: { description: "Setting a node's pin." },
+    UNPIN_NODE: { description: "Removing a node's pin." },
+    ANSWER_QUESTION: { description: "Answering a question." },
+    STOP_EXECUTION: { description: "Stopping an execution." },
+    STOP_DEBUG_SESSION: { description: "Stopping a debug session." },
+    DELETE_EXECUTION: { description: "Deleting an execution." },
+    CREATE_API_KEY: { description: "Making an API key." },
+    REVOKE_API_KEY: { description: "Revoking an API key." },
+    SET_SECRET: { description: "Setting or replacing a secret." },
+    DELETE_SECRET: { description: "Deleting a secret." },
+  } satisfies Record<AuditAction, object>,
 });
 
 const OutcomeType = builder.enumType("WorkflowAuditOutcome", {
-  description: "What came of an action. UNKNOWN is one that is under way or was cut off: it may have taken effect.",
-  values: AUDIT_OUTCOMES,
+  description: "What came of an action.",
+  values: {
+    DONE: { description: "The call succeeded." },
+    UNCHANGED: { description: "There was nothing left to delete, revoke or stop." },
+    REFUSED: { description: "It was turned down." },
+    UNKNOWN: { description: "It is under way or was cut off, and may have taken effect." },
+  } satisfies Record<AuditOutcome, object>,
 });
 
 const EntryType = builder.objectRef<AuditEntry>("WorkflowAuditEntry").implement({

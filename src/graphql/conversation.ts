@@ -44,7 +44,7 @@ builder.queryField("conversation", (t) =>
     type: ConversationType,
     nullable: true,
     args: {
-      workflowId: t.arg.id({ description: "The workflow's id.", required: true }),
+      workflowId: t.arg.id({ description: "The workflow's id or key.", required: true }),
       conversationId: t.arg.string({ description: "As its runs were given it.", required: true }),
       mode: t.arg({
         description: "Each mode has conversations of its own.",

@@ -13,7 +13,10 @@ const BreakpointInput = builder.inputType("DebugBreakpointInput", {
 const StartInput = builder.inputType("StartDebugSessionInput", {
   description: "What to debug.",
   fields: (t) => ({
-    workflowId: t.id({ description: "The workflow's id. Its latest version runs, with its pins.", required: true }),
+    workflowId: t.id({
+      description: "The workflow's id or key. Its latest version runs, with its pins.",
+      required: true,
+    }),
     input: t.field({ description: "Checked against the inputs that its `start` node declares.", type: "JSON" }),
     breakpoints: t.field({ description: "Where `continueDebugSession` pauses.", type: [BreakpointInput] }),
     replayExecutionId: t.id({

@@ -5,7 +5,7 @@ import { withoutNulls } from "./without-nulls.js";
 const StartInput = builder.inputType("StartExecutionInput", {
   description: "What to run, and how long to wait for it.",
   fields: (t) => ({
-    workflowId: t.id({ description: "The workflow's id.", required: true }),
+    workflowId: t.id({ description: "The workflow's id or key.", required: true }),
     input: t.field({ description: "Checked against the inputs that its `start` node declares.", type: "JSON" }),
     mode: t.field({ description: "PRODUCTION or MANUAL.", type: ModeEnum, defaultValue: "PRODUCTION" }),
     version: t.int({

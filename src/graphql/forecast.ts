@@ -101,7 +101,7 @@ builder.queryFields((t) => ({
       "Which nodes a MANUAL `startExecution` would run, and why. It stores nothing and makes no side effect.",
     type: ForecastType,
     args: {
-      workflowId: t.arg.id({ description: "The workflow's id.", required: true }),
+      workflowId: t.arg.id({ description: "The workflow's id or key.", required: true }),
       input: t.arg({ description: "By default that of the execution to reuse.", type: "JSON" }),
       destinationNodeId: t.arg.id({ description: "Run no further than this node." }),
       reuseExecutionId: t.arg.id({ description: "The execution whose results would be reused." }),

@@ -24,6 +24,7 @@ test("a question is listed, shown on its execution and announced, and the first 
   expect(question).toEqual({
     id: expect.any(String),
     executionId: id,
+    answerers: null,
     workflowId,
     nodeId: "ask",
     iteration: [],
