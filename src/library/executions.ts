@@ -12,8 +12,23 @@ import { NODE_RUN_STATUSES, type NodeRunStatus } from "../runtime/history/node-r
 import { DEFAULT_TENANT } from "../runtime/tenants.js";
 import type { Access } from "./access.js";
 import { checked, copied, modeOption, refOf, waitMsOption, withWorkflowId } from "./arguments.js";
-import type { Execution, ExecutionComparison, ExecutionDetails, ExecutionEvent, NodeRun } from "./results.js";
-import { toDetails, toEvent, toExecution, toNodeRun, toNodeRunDifference, toValueDifference } from "./to-results.js";
+import type {
+  Execution,
+  ExecutionChange,
+  ExecutionComparison,
+  ExecutionDetails,
+  ExecutionEvent,
+  NodeRun,
+} from "./results.js";
+import {
+  toDetails,
+  toEvent,
+  toExecution,
+  toNodeRun,
+  toNodeRunDifference,
+  toQuestion,
+  toValueDifference,
+} from "./to-results.js";
 
 export interface StartOptions {
   /** Copied as `JSON.stringify` sees it. */
@@ -98,6 +113,10 @@ export interface ExecutionCalls {
   compare(leftId: string, rightId: string): Promise<ExecutionComparison>;
   /** Each event once and in order, stored ones first, until the execution ends. */
   events(id: string, options?: EventOptions): AsyncIterable<ExecutionEvent>;
+  /** From now on, the status changes and new questions of all executions, or of those that the options name. */
+  changes(
+    options?: Pick<ListOptions, "workflowId" | "labels"> & Pick<EventOptions, "signal">,
+  ): AsyncIterable<ExecutionChange>;
 }
 
 const startOptions = z.strictObject({
@@ -133,6 +152,23 @@ const nodeRunOptions = z.strictObject({
   origin: z.enum(OUTPUT_ORIGINS).optional(),
 });
 const eventOptions = z.strictObject({ after: z.int32().default(0), signal: z.instanceof(AbortSignal).optional() });
+const changeOptions = listOptions
+  .pick({ workflowId: true, labels: true })
+  .extend({ signal: eventOptions.shape.signal });
+
+function changes(access: Access, options: unknown): AsyncIterable<ExecutionChange> {
+  const { signal, ...filter } = checked(changeOptions, options);
+  return access.follow(
+    ({ subscriptions }) => subscriptions.executionChanges(DEFAULT_TENANT, filter, signal),
+    async (change, { history }): Promise<ExecutionChange> => {
+      if (change.execution === null) return { kind: "LIVE" };
+      const execution = await toExecution(change.execution, history);
+      if (change.interaction === null) return { kind: "STATUS", execution };
+      return { kind: "QUESTION", execution, question: toQuestion(change.interaction) };
+    },
+    signal,
+  );
+}
 
 function linked(access: Access, link: "parentId" | "retryOf", id: string): AsyncIterable<Execution> {
   return access.list(
@@ -212,6 +248,7 @@ export function executionCalls(access: Access): ExecutionCalls {
       ),
 
     children: (id) => linked(access, "parentId", id),
+    changes: (options = {}) => changes(access, options),
     retries: (id) => linked(access, "retryOf", id),
     compare: (leftId, rightId) => compare(access, leftId, rightId),
 

@@ -39,6 +39,12 @@ export interface ExecutionFailure {
   iteration: number[];
 }
 
+/** News of any execution. LIVE comes first: what is read after it needs only the changes that follow. */
+export type ExecutionChange =
+  | { kind: "LIVE" }
+  | { kind: "STATUS"; execution: Execution }
+  | { kind: "QUESTION"; execution: Execution; question: Question };
+
 /** One run of a workflow, as of one commit. */
 export interface Execution {
   id: string;

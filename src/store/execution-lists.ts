@@ -6,7 +6,7 @@ import { and, desc, eq, getTableColumns, inArray, lt, sql } from "./drizzle.js";
 import { toExecution } from "./execution-row.js";
 import type { Execution } from "./executions.js";
 import { digestOf } from "./ids.js";
-import { hasAllLabels, hasLabel, type Labels, labelArray, labelDigests } from "./labels.js";
+import { hasAllLabels, hasLabel, isNoNewerThanLabel, type Labels, labelArray, labelDigests } from "./labels.js";
 import { executions, IS_IN_SIGHT } from "./tables/executions.js";
 import { versions } from "./tables/workflows.js";
 
@@ -69,17 +69,22 @@ function versionCondition(version: number, workflowId: SQL): SQL {
     and ${executions.version} = ${version}`;
 }
 
-/** A lone list shows the planner its labels, so that it can begin with a rare status instead of a common label. */
+/**
+ * A lone list with another filter shows the planner its labels, so that it can begin with a rare status instead of a
+ * common label. Any other hides them: the planner would look for a common label among the newest, however old it is.
+ */
 function labelCondition(queries: ExecutionQuery[]): SQL | undefined {
-  const { tenant, labels } = queries[0] as ExecutionQuery;
+  const { tenant, labels, status, mode, failedNodeId, workflowId } = queries[0] as ExecutionQuery;
   if (labels === undefined) return undefined;
   if (queries.length > 1) {
     const areSingle = queries.every((query) => Object.keys(query.labels ?? {}).length === 1);
     return areSingle ? hasLabel(sql`wanted.labels[1]`) : hasAllLabels(sql`wanted.labels`);
   }
   const digests = labelDigests(tenant, labels);
-  if (digests.length > MAX_PLANNED_LABELS) return hasAllLabels(sql`${labelArray(tenant, labels)}::text::text[]`);
-  return and(...digests.map((digest) => hasLabel(sql`${digest}`)));
+  const isPlanned =
+    (status ?? mode ?? failedNodeId ?? workflowId) !== undefined && digests.length <= MAX_PLANNED_LABELS;
+  if (!isPlanned) return hasAllLabels(sql`${labelArray(tenant, labels)}::text::text[]`);
+  return and(...digests.flatMap((digest) => [hasLabel(sql`${digest}`), isNoNewerThanLabel(digest)]));
 }
 
 function conditionsOf(query: ExecutionQuery, owner: (key: keyof Owner) => SQL): SQL | undefined {
@@ -124,11 +129,13 @@ async function selectAlike({ orm }: Database, queries: ExecutionQuery[]): Promis
       labels: labels && labelDigests(tenant, labels),
     })),
   );
+  // Under a limit that it can't read, the planner expects fewer lists, and so spends no 13 ms on JIT compilation.
   const rows = await orm
     .select({ index: sql<number>`wanted.i`, row })
     .from(
-      sql`json_to_recordset(${wanted}::text::json)
-        as wanted(i int, "workflowId" uuid, "conversationId" text, "parentId" uuid, "retryOf" uuid, labels text[])`,
+      sql`(select * from json_to_recordset(${wanted}::text::json)
+        as given(i int, "workflowId" uuid, "conversationId" text, "parentId" uuid, "retryOf" uuid, labels text[])
+        limit (select ${queries.length}::int)) as wanted`,
     )
     .crossJoinLateral(page)
     .orderBy(desc(page.id));

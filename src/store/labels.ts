@@ -29,6 +29,12 @@ export function hasLabel(digest: SQL): SQL {
     where label.digest = ${digest} and label.execution_id = ${executions.id})`;
 }
 
+/** Follows from `hasLabel`, and spares a search by another index all that came after the label's last use. */
+export function isNoNewerThanLabel(digest: string): SQL {
+  return sql`${executions.id} <= (select execution_id from ${executionLabels} where digest = (select ${digest}::text)
+    order by execution_id desc limit 1)`;
+}
+
 /** Whether it has all labels of an array that the planner can't see into. The search begins with the rarest. */
 export function hasAllLabels(digests: SQL): SQL {
   const rarest = sql`(select candidate from unnest(${digests}) as candidate order by (

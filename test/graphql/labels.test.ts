@@ -25,6 +25,8 @@ test("labels of any text are kept as given, and a filter needs all of its own, i
   expect(await find(odd)).toEqual([a.id]);
   expect(await find({ k: "v" })).toEqual([b.id, a.id]);
   expect(await find({ k: "v", 票: "🎫" })).toEqual([a.id]);
+  const narrowed = `{ executions(workflowId: "${workflowId}", labels: { k: "v" }) { nodes { id } } }`;
+  expect((await world.api.ask(narrowed)).nodes).toEqual([{ id: b.id }, { id: a.id }]);
   expect(await find({ k: "V" })).toEqual([]);
   expect(await find({ ...odd, k: "other" })).toEqual([]);
   expect(await find({ k: "v" }, await withKey(world.api, ["READ"], { tenant: "other" }))).toEqual([]);

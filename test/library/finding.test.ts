@@ -1,6 +1,6 @@
 import { afterAll, expect, test } from "vitest";
 import { createStepgraph, type WorkflowDocument } from "../../src/index.js";
-import { chain, fail, graph, inside, node, when } from "../support/graph.js";
+import { ask, chain, fail, graph, inside, node, when } from "../support/graph.js";
 import { collect } from "../support/runtime.js";
 import { newHome } from "../support/server-process.js";
 
@@ -46,4 +46,19 @@ test("an execution leads to its children", async () => {
 test("a time that is none is refused by name", async () => {
   await expect(collect(executions.list({ startedAfter: new Date("?") }))).rejects.toThrow("startedAfter");
   await expect(collect(executions.list({ startedBefore: "yesterday" }))).rejects.toThrow("startedBefore");
+});
+
+test("a labelled run and its question are followed, and found", async () => {
+  const labels = { ticket: "42" };
+  const changes = executions.changes({ labels })[Symbol.asyncIterator]();
+  expect((await changes.next()).value).toEqual({ kind: "LIVE" });
+  const workflowId = await publish(chain({ q: ask("Refund?") }));
+  await run(workflowId);
+  const { id } = await executions.start(workflowId, { labels, waitMs: Infinity });
+
+  const { kind, question, execution } = (await changes.next()).value;
+  await changes.return?.();
+  expect([kind, execution.id, execution.labels]).toEqual(["QUESTION", id, labels]);
+  expect(await collect(stepgraph.questions.list({ labels }))).toEqual([question]);
+  expect(await collect(executions.list({ labels }))).toEqual([execution]);
 });

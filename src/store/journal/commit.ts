@@ -58,8 +58,9 @@ function waitRow(execution: Execution, run: number, open: OpenWait | undefined):
     workflow_id: workflowId,
     kind: wait?.kind,
     lineage: `{${[...(parent?.ancestors ?? []), id].join()}}`,
-    since: toSeconds(open?.since),
-    expires_at: toSeconds(open?.expiresAt),
+    // Cut off as a Date does it. PostgreSQL would round, and a question's event would show another time than its list.
+    since: toSeconds(open && Math.floor(open.since)),
+    expires_at: toSeconds(open?.expiresAt && Math.floor(open.expiresAt)),
     event_key: wait?.kind === "event" ? digestOf(wait.key) : undefined,
     question: shown ? JSON.stringify(shown) : undefined,
     labels: shown && labels ? labelArray(tenant, labels) : undefined,
