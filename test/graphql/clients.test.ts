@@ -32,6 +32,7 @@ test("only the types whose ids are made unique by the server have a field that a
     "ExecutionInteraction",
     "Workflow",
     "WorkflowApiKey",
+    "WorkflowAuditEntry",
     "WorkflowKnowledgeBase",
     "WorkflowKnowledgeDocument",
     "WorkflowWebhookTest",
