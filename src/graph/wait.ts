@@ -20,7 +20,12 @@ export const ANSWERED_BY = "$answeredBy";
 
 export type AwaitedEvent = { kind: "event"; key: string };
 
-export type AwaitedChild = { kind: "child"; executionId: string };
+export type AwaitedChild = {
+  kind: "child";
+  executionId: string;
+  /** The id or key by which its workflow was named. A key may later move to another. */
+  named?: string;
+};
 
 /** What a node makes of what it waited for. */
 export interface Resumption {

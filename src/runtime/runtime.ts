@@ -107,7 +107,7 @@ export async function createRuntime(options: RuntimeOptions): Promise<Runtime> {
   hub.observer = observer;
   const starter = new Starter({ ...base, store: store.executions, bases: store.bases, residents, briefings });
   const executions = new Executions(store.executions, starter, commander, hub, store.waits);
-  const children: Children = new Children(store.executions, starter, commander, history);
+  const children: Children = new Children(store.executions, starter, commander, history, workflows);
   const events: Events = new Events(store, commander, limits, log);
   const admissions = new Admissions(store, versions, work.dispatcher);
   const conversations: Conversations = new Conversations(store, admissions, history, versions);

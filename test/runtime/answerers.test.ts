@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { testRecording } from "../../src/index.js";
 import { actorOf, telegramUser } from "../../src/runtime/access/actor.js";
 import { serverUrl } from "../support/database.js";
-import { ask, chain, diagnosticsOf, end, fan, graph, node } from "../support/graph.js";
+import { ask, chain, diagnosticsOf, edge, end, fan, graph, node } from "../support/graph.js";
 import { useMockModel } from "../support/mock-model.js";
 import { hang } from "../support/mock-service.js";
 import { BOT_TOKEN, mockTelegram } from "../support/mock-telegram.js";
@@ -44,6 +44,20 @@ test.each([[null], [[]], [[null]], [[""]], [""]])("answerers of %j fail the node
   const q = ask("?", { answerers: "{{ start.list }}" }, { onError: "continue", fallback: "{{ $error.code }}" });
   const execution = await runtime.start(await runtime.publish(chain({ q, end: end("{{ q }}") })), { input: { list } });
   expect(await runtime.outputOf(execution)).toBe("node.config");
+});
+
+test("answerers whose wire brings nothing fail the node", async () => {
+  const runtime = await world.open();
+  const q = ask("?", {}, { onError: "continue", fallback: "{{ $error.message }}" });
+  const nodes = {
+    pick: node("if", { condition: "false" }),
+    list: node("code", { language: "javascript", source: "function main() { return [1]; }" }),
+    q,
+    end: end("{{ q }}"),
+  };
+  const document = graph(nodes, "start > pick.false > q > end", "pick.true > list");
+  (document.edges as object[]).push(edge("list", "q.answerers"));
+  expect(await runtime.outputOf(await runtime.start(await runtime.publish(document)))).toContain("names nobody");
 });
 
 test("a form can't have the field that tells who answered", () => {

@@ -164,7 +164,7 @@ export class Recorder {
   }
 
   private noteWait(run: Recording, wait: Wait): void {
-    if (wait.kind === "child") run.child = { id: wait.executionId };
+    if (wait.kind === "child") run.child = { id: wait.executionId, named: wait.named };
   }
 }
 

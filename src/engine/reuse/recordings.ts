@@ -19,6 +19,8 @@ export interface Ending {
 /** The child execution that a run started. Whoever has the store at hand adds its workflow and version. */
 export interface RecordedChild {
   id: string;
+  /** The id or key by which the run named its workflow. */
+  named?: string;
   workflowId?: string;
   version?: number;
 }

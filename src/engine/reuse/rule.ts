@@ -50,7 +50,7 @@ export class ReuseRule implements Past {
     private readonly state: ExecutionState,
     private readonly kind: BasisKind,
     private readonly recordings: Recordings,
-    /** Whether another version of the child's workflow is published by now. */
+    /** Whether another version of the child's workflow is published by now, or its key has moved. */
     private readonly isOutdated: (child: RecordedChild) => boolean = () => false,
   ) {}
 

@@ -22,7 +22,7 @@ export const subworkflowNode = defineNode({
   async run(context) {
     const { workflowId, input } = context.config;
     const executionId = await context.startChild(workflowId, input === undefined ? context.input : input);
-    context.waitFor({ kind: "child", executionId });
+    context.waitFor({ kind: "child", executionId, named: workflowId });
     return null;
   },
   resume(_wait, payload) {

@@ -51,9 +51,12 @@ export class Pasts {
   async recall(tenant: string, basis: Basis): Promise<Recall> {
     const { recordings, childWorkflows } = await this.get(tenant, basis);
     const workflows = await Promise.all([...childWorkflows].map((id) => this.store.workflows.find({ tenant, id })));
-    const published = new Map(workflows.map((workflow) => [workflow?.id, workflow?.publishedVersion]));
-    const isOutdated = ({ workflowId, version }: RecordedChild): boolean =>
-      workflowId !== undefined && published.get(workflowId) !== version;
+    const byId = new Map(workflows.map((workflow) => [workflow?.id, workflow]));
+    const isOutdated = ({ workflowId, version, named = workflowId }: RecordedChild): boolean => {
+      if (workflowId === undefined) return false;
+      const workflow = byId.get(workflowId);
+      return workflow?.publishedVersion !== version || (named !== workflowId && named !== workflow?.key);
+    };
     return (state) => new ReuseRule(state, basis.kind, recordings, isOutdated);
   }
 

@@ -9,6 +9,7 @@ import type { History } from "../history/history.js";
 import { childOutcome, refusalOfChild } from "../run/child.js";
 import type { ChildRequest } from "../run/surroundings.js";
 import type { Starter } from "./starter.js";
+import type { Workflows } from "./workflows.js";
 
 /** Ties child executions to the node runs that wait for them. */
 export class Children {
@@ -17,10 +18,12 @@ export class Children {
     private readonly starter: Starter,
     private readonly commander: Commander,
     private readonly history: History,
+    private readonly workflows: Workflows,
   ) {}
 
   async start(request: ChildRequest, cancellation: Cancellation): Promise<string> {
-    const { execution } = await this.starter.start({ ...request, mode: "PRODUCTION" }).catch(refusalOfChild);
+    const basis = request.basis && (await this.hasMoved(request, request.basis.id)) ? undefined : request.basis;
+    const { execution } = await this.starter.start({ ...request, basis, mode: "PRODUCTION" }).catch(refusalOfChild);
     if (cancellation.reason !== undefined) await this.stopIfOrphaned(execution, request.parent);
     return execution.id;
   }
@@ -47,6 +50,12 @@ export class Children {
 
   async stopAllOf(parent: Ref): Promise<void> {
     await Promise.all((await this.store.listUnfinishedChildren(parent)).map((child) => this.stop(child)));
+  }
+
+  /** Whether the key names another workflow than the earlier child ran, so that the new one can't build on that. */
+  private async hasMoved({ tenant, workflowId }: ChildRequest, earlierId: string): Promise<boolean> {
+    const earlier = await this.store.find({ tenant, id: earlierId });
+    return earlier !== undefined && earlier.workflowId !== (await this.workflows.idOf(tenant, workflowId));
   }
 
   /** A parent that ends after this look stops the child itself. One that goes on elsewhere needs it. */
