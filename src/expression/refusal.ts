@@ -1,4 +1,5 @@
 import { NodeError } from "../errors/node-error.js";
+import { shorten as shortenTo } from "../values/shorten.js";
 
 export type RefusalKind = "syntax" | "unknown_reference" | "undefined" | "invalid" | "limit";
 
@@ -27,7 +28,7 @@ export function explain(error: unknown, source: string): unknown {
 }
 
 export function shorten(text: string, length = 60): string {
-  return text.length > length ? `${text.slice(0, length)}…` : text;
+  return shortenTo(text, length);
 }
 
 /** Runs one of JavaScript's own functions that throws on a bad argument, such as `toFixed(500)`. */
