@@ -28,6 +28,11 @@ export function addUsage(a: Usage, b: Usage): Usage {
   };
 }
 
+/** What an execution has used of all models together. */
+export function sumUsage(totals: readonly ModelTotal[]): Usage & { calls: number } {
+  return { ...totals.reduce(addUsage, NO_USAGE), calls: totals.reduce((sum, { calls }) => sum + calls, 0) };
+}
+
 /** The totals with one more call. */
 export function withCall(totals: readonly ModelTotal[], call: ModelUsage): ModelTotal[] {
   const { provider, model } = call;

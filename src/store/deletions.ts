@@ -4,7 +4,7 @@ import type { Database } from "./database.js";
 import { and, eq, sql } from "./drizzle.js";
 import { HOLD, HOLD_ON_WORKFLOW, type Hold } from "./holds.js";
 import type { Ref } from "./ids.js";
-import { idArray, rowsOf } from "./rows.js";
+import { arrayOf, rowsOf } from "./rows.js";
 import { replaceSchedules } from "./schedules.js";
 import { debugSessions } from "./tables/debug-sessions.js";
 import { deletedExecutions, executionLabels, executions } from "./tables/executions.js";
@@ -32,7 +32,7 @@ async function selectVerdicts(transaction: Orm, statement: SQL): Promise<Verdict
 function judge(transaction: Orm, tenant: string, ids: string[]): Promise<Verdict[]> {
   return selectVerdicts(
     transaction,
-    sql`select id::text, ${HOLD} as hold from ${executions} as run where tenant = ${tenant} and id = any(${idArray(ids)})`,
+    sql`select id::text, ${HOLD} as hold from ${executions} as run where tenant = ${tenant} and id = any(${arrayOf(ids, "uuid")})`,
   );
 }
 
@@ -61,7 +61,7 @@ async function lockSessions(transaction: Orm, tenant: string, which: SQL): Promi
 /** After this, no commit that an earlier owner of these executions still has in hand is under way, or can be taken. */
 export async function fenceOut(database: Database, tenant: string, ids: string[]): Promise<void> {
   await database.orm.execute(
-    sql`update ${executions} set epoch = epoch + 1 where tenant = ${tenant} and id = any(${idArray(ids)})`,
+    sql`update ${executions} set epoch = epoch + 1 where tenant = ${tenant} and id = any(${arrayOf(ids, "uuid")})`,
   );
   await outwaitCommits(database);
 }
@@ -71,7 +71,7 @@ export async function dropExecutions(transaction: Orm, tenant: string, ids: stri
   if (ids.length === 0) return;
   await transaction.execute(sql`
     with gone as (
-      delete from ${executions} where tenant = ${tenant} and id = any(${idArray(ids)}) returning id, mode, conversation_id
+      delete from ${executions} where tenant = ${tenant} and id = any(${arrayOf(ids, "uuid")}) returning id, mode, conversation_id
     ), labels as (
       delete from ${executionLabels} where execution_id in (select id from gone)
     ), sessions as (
@@ -103,7 +103,7 @@ export class DeletionStore {
     if (free.length === 0) return first;
     const closing = await closeWorkflow(this.database, workflow, "REUSE", areOld);
     if (closing === undefined) return [];
-    const which = sql`id = any(${idArray(free)})`;
+    const which = sql`id = any(${arrayOf(free, "uuid")})`;
     await fenceOut(this.database, tenant, free);
     return orm.transaction(async (transaction) => {
       if (!(await lockIfClosed(transaction, closing))) return OVERTAKEN;

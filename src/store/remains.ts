@@ -4,7 +4,7 @@ import type { Database } from "./database.js";
 import { dropExecutions, fenceOut } from "./deletions.js";
 import { and, eq, inArray, sql } from "./drizzle.js";
 import type { Ref } from "./ids.js";
-import { idArray, rowsOf } from "./rows.js";
+import { arrayOf, rowsOf } from "./rows.js";
 import { conversations } from "./tables/conversations.js";
 import { deletedExecutions, executions } from "./tables/executions.js";
 import { checkpoints, journal, journalValues } from "./tables/journal.js";
@@ -43,7 +43,7 @@ export class RemainsStore {
     if (noted.length === 0) return false;
     const ids = noted.map(({ id }) => id);
     for (const [table, limit] of PARTS) {
-      if (await this.removeRows(table, sql`execution_id = any(${idArray(ids)})`, limit)) return true;
+      if (await this.removeRows(table, sql`execution_id = any(${arrayOf(ids, "uuid")})`, limit)) return true;
     }
     await orm.delete(deletedExecutions).where(inArray(deletedExecutions.id, ids));
     return true;

@@ -1,15 +1,8 @@
 import { z } from "zod";
 import { NodeError } from "../../errors/node-error.js";
 import { defineNode, readsInput } from "../../graph/node-type.js";
+import { instant } from "../../values/instant.js";
 import { CENTURY_MS } from "./expiry.js";
-
-// Without an offset the time would depend on the zone of whichever machine runs the node.
-const instant = z.union(
-  [z.iso.datetime({ offset: true }), z.iso.datetime({ offset: true, precision: -1 }), z.iso.date()],
-  {
-    error: 'it must be an ISO 8601 date, or a time with its offset, such as "2030-01-31T09:00:00Z"',
-  },
-);
 
 export const waitNode = defineNode({
   name: "wait",

@@ -1,7 +1,7 @@
-import { z } from "zod";
 import { notFound, StepgraphError } from "../../errors/stepgraph-error.js";
 import type { ApiKeyRow, ApiKeyStore, Owners } from "../../store/api-keys.js";
 import { isId, newId } from "../../store/ids.js";
+import { instant } from "../../values/instant.js";
 import type { Hub } from "../hub.js";
 import type { Log } from "../log.js";
 import { type Page, type PageRequest, readPage } from "../services/page.js";
@@ -35,12 +35,6 @@ export interface KeyRequest {
   /** ISO 8601. By default the maker's own. */
   expiresAt?: string;
 }
-
-const instant = z.union([
-  z.iso.datetime({ offset: true }),
-  z.iso.datetime({ offset: true, precision: -1 }),
-  z.iso.date(),
-]);
 
 function refuse(message: string): never {
   throw new StepgraphError("BAD_USER_INPUT", message);

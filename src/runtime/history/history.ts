@@ -7,7 +7,7 @@ import {
   type Paused,
   type Started,
 } from "../../engine/records.js";
-import { addUsage, type ModelTotal, NO_USAGE } from "../../engine/usage.js";
+import { type ModelTotal, sumUsage } from "../../engine/usage.js";
 import type { Usage } from "../../graph/models.js";
 import type { Plan, PlanNode } from "../../graph/plan.js";
 import type { Execution } from "../../store/executions.js";
@@ -98,7 +98,7 @@ export class History {
   async usage(execution: Execution): Promise<ExecutionUsage> {
     const entries = await this.journal.latest(execution, USAGE_TAG);
     const models = entries.map(({ record }) => record).findLast((record) => record.kind === "used")?.totals ?? [];
-    return { ...models.reduce(addUsage, NO_USAGE), calls: models.reduce((sum, { calls }) => sum + calls, 0), models };
+    return { ...sumUsage(models), models };
   }
 
   async edgeStates(execution: Execution): Promise<EdgeState[]> {

@@ -1,5 +1,5 @@
 import { END_STATUSES, EXECUTION_MODES, type ExecutionMode, type Finished } from "../../engine/records.js";
-import { addUsage, type ModelTotal, NO_USAGE } from "../../engine/usage.js";
+import { type ModelTotal, sumUsage } from "../../engine/usage.js";
 import type { PlanNode } from "../../graph/plan.js";
 import type { Append } from "../../store/journal/append.js";
 
@@ -29,11 +29,6 @@ export interface NodeCounts {
 
 function recordOf<Key extends string, Value>(keys: readonly Key[], make: () => Value): Record<Key, Value> {
   return Object.fromEntries(keys.map((key) => [key, make()])) as Record<Key, Value>;
-}
-
-function sumOf(totals: readonly ModelTotal[]): Record<keyof Tally["models"], number> {
-  const { inputTokens, outputTokens, cost } = totals.reduce(addUsage, NO_USAGE);
-  return { calls: totals.reduce((sum, { calls }) => sum + calls, 0), inputTokens, outputTokens, cost: cost ?? 0 };
 }
 
 /** Counts what this instance commits. They are plain numbers, since a labelled counter hashes its labels each time. */
@@ -82,9 +77,9 @@ export class Tally {
   }
 
   private addUsage(earlier: readonly ModelTotal[], later: readonly ModelTotal[]): void {
-    const [before, after] = [sumOf(earlier), sumOf(later)];
-    for (const key of Object.keys(after) as (keyof typeof after)[]) {
-      this.models[key] += Math.max(after[key] - before[key], 0);
+    const [before, after] = [sumUsage(earlier), sumUsage(later)];
+    for (const key of Object.keys(this.models) as (keyof Tally["models"])[]) {
+      this.models[key] += Math.max((after[key] ?? 0) - (before[key] ?? 0), 0);
     }
   }
 }

@@ -1,11 +1,5 @@
-import { z } from "zod";
 import { StepgraphError } from "../../errors/stepgraph-error.js";
-
-const instant = z.union([
-  z.iso.datetime({ offset: true }),
-  z.iso.datetime({ offset: true, precision: -1 }),
-  z.iso.date(),
-]);
+import { instant } from "../../values/instant.js";
 
 /** One end of a filter's range of times, from ISO 8601 text to milliseconds since 1970. */
 export function timeOf<Name extends string>(filter: { [Key in Name]?: string | null }, name: Name): number | undefined {

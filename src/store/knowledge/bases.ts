@@ -2,9 +2,10 @@ import { batched } from "../batching.js";
 import type { Database } from "../database.js";
 import { and, eq, inArray, sql } from "../drizzle.js";
 import { newId } from "../ids.js";
+import { arrayOf, rowsOf } from "../rows.js";
 import { knowledgeBases as bases, knowledgeDocuments as documents } from "../tables/knowledge.js";
 import { START_OVER } from "./documents.js";
-import { arrayOf, rowsOf, sweepLater } from "./rows.js";
+import { sweepLater } from "./rows.js";
 
 export interface Embedding {
   provider: string;

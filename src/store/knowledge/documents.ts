@@ -4,9 +4,10 @@ import { batched } from "../batching.js";
 import type { Database } from "../database.js";
 import { and, eq, sql } from "../drizzle.js";
 import { newId } from "../ids.js";
+import { arrayOf, rowsOf } from "../rows.js";
 import { type DOCUMENT_STATUSES, knowledgeDocuments as documents } from "../tables/knowledge.js";
 import { facetsOf } from "./facets.js";
-import { arrayOf, rowsOf, sweepLater } from "./rows.js";
+import { sweepLater } from "./rows.js";
 
 export type DocumentStatus = (typeof DOCUMENT_STATUSES)[number];
 

@@ -1,7 +1,8 @@
 import type { Database } from "../database.js";
 import { sql } from "../drizzle.js";
+import { rowsOf } from "../rows.js";
 import { knowledgeBases as bases, knowledgeDocuments as documents } from "../tables/knowledge.js";
-import { inMs, rowsOf } from "./rows.js";
+import { inMs } from "./rows.js";
 
 /** Marks the bases that a folder is filling for the first time, so that every instance's searches know. */
 export class FillingStore {

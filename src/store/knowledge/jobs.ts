@@ -2,6 +2,7 @@ import type { SQL } from "drizzle-orm";
 import type { Database } from "../database.js";
 import { sql } from "../drizzle.js";
 import { newId } from "../ids.js";
+import { arrayOf, rowsOf } from "../rows.js";
 import {
   knowledgeDocuments as documents,
   knowledgeBases,
@@ -10,7 +11,7 @@ import {
   knowledgeVectors,
 } from "../tables/knowledge.js";
 import type { IndexingError } from "./documents.js";
-import { arrayOf, inMs, recordsOf, rowsOf, sweepLater } from "./rows.js";
+import { inMs, recordsOf, sweepLater } from "./rows.js";
 import { insertSegment, type NewSegment } from "./segments.js";
 
 /** A document that a dead indexer held is free again after this long. */

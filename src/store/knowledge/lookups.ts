@@ -1,5 +1,6 @@
 import type { SQL } from "drizzle-orm";
 import { and, sql } from "../drizzle.js";
+import { arrayOf, rowsOf, type Session } from "../rows.js";
 import {
   knowledgeDocuments as documents,
   knowledgePages,
@@ -8,7 +9,6 @@ import {
   knowledgeVectors,
 } from "../tables/knowledge.js";
 import type { Base } from "./bases.js";
-import { arrayOf, rowsOf, type Session } from "./rows.js";
 
 export interface SegmentReading {
   id: string;

@@ -1,7 +1,7 @@
 import type { Database } from "../database.js";
 import { isTransient, sqlStateOf } from "../drivers/errors.js";
 import { sql } from "../drizzle.js";
-import { rowsOf } from "./rows.js";
+import { rowsOf } from "../rows.js";
 
 /** Where the extension is, or why it can't be used. */
 export type VectorSupport = { schema: string } | { problem: string };

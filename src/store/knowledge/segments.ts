@@ -2,6 +2,7 @@ import type { SQL } from "drizzle-orm";
 import type { Database } from "../database.js";
 import { eq, sql } from "../drizzle.js";
 import { newId } from "../ids.js";
+import { arrayOf, rowsOf } from "../rows.js";
 import {
   knowledgeBases as bases,
   knowledgePages,
@@ -10,7 +11,7 @@ import {
   knowledgeSweeps as sweeps,
   knowledgeVectors as vectors,
 } from "../tables/knowledge.js";
-import { arrayOf, recordsOf, rowsOf } from "./rows.js";
+import { recordsOf } from "./rows.js";
 
 /** So many passages are deleted in one statement. */
 const SWEEP_SIZE = 1000;
